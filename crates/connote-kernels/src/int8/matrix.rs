@@ -1,0 +1,133 @@
+//! Multiplies `f32` rows by prepacked int8 weights, with the steps before and after done while the rows are in cache.
+
+use rayon::prelude::*;
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
+use rten_tensor::Matrix;
+
+use super::Int8Rows;
+use super::rounding::{BLOCK, Role, ZERO, round_row};
+use crate::CHUNK_ROWS;
+use crate::gelu::gelu_in_place;
+
+type Gemm = GemmExecutor<u8, i8, i32>;
+
+pub(super) struct PackedMatrix {
+    pub outputs: usize,
+    pub inputs: usize,
+    steps: Vec<f32>,
+    packed: Packed,
+}
+
+enum Packed {
+    /// For x86 without VNNI, where it is faster than the library's kernel.
+    #[cfg(target_arch = "x86_64")]
+    Avx2(super::avx2::Panels),
+    Library(PackedBMatrix<i8>),
+}
+
+/// What is done around the product.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fused<'a> {
+    pub smoothing: Option<&'a [f32]>,
+    pub bias: Option<&'a [f32]>,
+    pub gelu: bool,
+}
+
+impl PackedMatrix {
+    pub fn new(rows: &Int8Rows) -> Self {
+        let (outputs, inputs) = rows.dims();
+        Self { outputs, inputs, steps: rows.steps().to_vec(), packed: Packed::new(rows) }
+    }
+
+    /// `x · selfᵀ`
+    pub fn multiply(&self, x: &[f32], fused: Fused) -> Vec<f32> {
+        let rows = x.len() / self.inputs;
+        // A lone short text is shared between the threads too, in whole tiles of six rows.
+        let chunk = rows.div_ceil(rayon::current_num_threads()).next_multiple_of(6).clamp(6, CHUNK_ROWS);
+        let mut out = vec![0.0; rows * self.outputs];
+        out.par_chunks_mut(chunk * self.outputs).zip(x.par_chunks(chunk * self.inputs)).for_each(|(out, x)| {
+            let (bytes, steps) = round_inputs(x, self.inputs, fused.smoothing);
+            self.packed.multiply(&bytes, self.inputs, bytemuck::cast_slice_mut(out));
+            for (row, &step) in out.chunks_exact_mut(self.outputs).zip(&steps) {
+                scale_back(row, step, &self.steps, fused.bias);
+                if fused.gelu {
+                    gelu_in_place(row);
+                }
+            }
+        });
+        out
+    }
+}
+
+/// Whether int8 products run on connote's own AVX2 kernel.
+#[cfg(target_arch = "x86_64")]
+pub(super) fn uses_avx2_kernel() -> bool {
+    use crate::InstructionSet::{self, Avx2, Avx512};
+    InstructionSet::current() == Avx2 || (InstructionSet::current() == Avx512 && Gemm::new().may_saturate())
+}
+
+impl Packed {
+    fn new(rows: &Int8Rows) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if uses_avx2_kernel() {
+            return Self::Avx2(super::avx2::Panels::new(rows));
+        }
+        let (outputs, inputs) = rows.dims();
+        Self::Library(Gemm::new().prepack_b(Matrix::from_data([outputs, inputs], rows.values()).transposed()))
+    }
+
+    /// `bytes` holds rounded rows of `inputs` values, each padded to whole blocks.
+    fn multiply(&self, bytes: &[u8], inputs: usize, out: &mut [i32]) {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(panels) => panels.multiply(bytes, out),
+            Self::Library(packed) => {
+                let stride = inputs.next_multiple_of(BLOCK);
+                let rows = bytes.len() / stride;
+                let a = Matrix::from_slice_with_strides([rows, inputs], bytes, [stride, 1]).expect("whole rows");
+                let a_quant = Some(QuantParams { zero_point: &[ZERO; CHUNK_ROWS][..rows] });
+                let options = GemmOptions { a_quant, ..Default::default() };
+                Gemm::new().gemm(out, GemmInputA::Unpacked(a), GemmInputB::Packed(packed), options).expect("shapes agree");
+            }
+        }
+    }
+}
+
+vectorized! {
+    fn round_inputs(isa, x: &[f32], inputs: usize, smoothing: Option<&[f32]>) -> (Vec<u8>, Vec<f32>) {
+        let (rows, padded) = (x.len() / inputs, inputs.next_multiple_of(BLOCK));
+        let (mut bytes, mut steps, mut smooth) = (vec![0; rows * padded], vec![0.0; rows], vec![0.0; padded]);
+        for ((row, bytes), step) in x.chunks_exact(inputs).zip(bytes.chunks_exact_mut(padded)).zip(&mut steps) {
+            match smoothing.map(|smoothing| smoothing.split_at(inputs)) {
+                Some((gains, shifts)) => {
+                    for (((smooth, x), gain), shift) in smooth.iter_mut().zip(row).zip(gains).zip(shifts) {
+                        *smooth = x * gain + shift;
+                    }
+                }
+                None => smooth[..inputs].copy_from_slice(row),
+            }
+            *step = round_row(isa, &smooth, bytes, Role::Activation);
+        }
+        (bytes, steps)
+    }
+}
+
+vectorized! {
+    /// Turns the integer sums, whose bits `row` holds, into the numbers they stand for.
+    fn scale_back(_isa, row: &mut [f32], step: f32, weight_steps: &[f32], bias: Option<&[f32]>) {
+        let scaled = |sum: f32, weight_step: f32| sum.to_bits() as i32 as f32 * (step * weight_step);
+        let row = row.iter_mut().zip(weight_steps);
+        match bias {
+            Some(bias) => {
+                for ((value, &weight_step), bias) in row.zip(bias) {
+                    *value = scaled(*value, weight_step) + bias;
+                }
+            }
+            None => {
+                for (value, &weight_step) in row {
+                    *value = scaled(*value, weight_step);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! An int8 matrix as it is stored: row by row, each with its own step.
+
+use candle_core::{Result, Tensor, bail};
+use rayon::prelude::*;
+
+use super::rounding::{BLOCK, Role, ZERO, round_row};
+use crate::CHUNK_ROWS;
+use crate::autodiff::{tensor, values};
+
+/// A matrix whose row `i` is `steps[i] * values[i]`.
+pub struct Int8Rows {
+    values: Vec<i8>,
+    steps: Vec<f32>,
+}
+
+impl Int8Rows {
+    /// Rebuilds a matrix from what [`values`](Self::values) and [`steps`](Self::steps) gave.
+    pub fn new(values: Vec<i8>, steps: Vec<f32>) -> Result<Self> {
+        if values.is_empty() || !values.len().is_multiple_of(steps.len()) {
+            bail!("{} int8 values do not make {} rows", values.len(), steps.len());
+        }
+        Ok(Self { values, steps })
+    }
+
+    /// Rounds a linear layer's `[outputs, inputs]` weights, each column first divided by its entry in `gains`.
+    pub fn from_weights(matrix: &Tensor, gains: Option<&Tensor>) -> Result<Self> {
+        Self::round(matrix, gains, Role::Weight)
+    }
+
+    /// Rounds a table that is only ever looked up.
+    pub fn from_table(matrix: &Tensor) -> Result<Self> {
+        Self::round(matrix, None, Role::Table)
+    }
+
+    fn round(matrix: &Tensor, gains: Option<&Tensor>, role: Role) -> Result<Self> {
+        let (rows, columns) = matrix.dims2()?;
+        let factors = gains.map_or(Ok(vec![1.0; columns]), |gains| gains.recip()?.to_vec1())?;
+        if factors.len() != columns || rows * columns == 0 {
+            bail!("cannot round a matrix of {:?} with {} gains", matrix.dims(), factors.len());
+        }
+        let (mut bytes, mut steps) = (vec![0; rows * columns], vec![0.0; rows]);
+        let chunk = CHUNK_ROWS * columns;
+        (values(matrix)?.par_chunks(chunk), bytes.par_chunks_mut(chunk), steps.par_chunks_mut(CHUNK_ROWS))
+            .into_par_iter()
+            .for_each(|(matrix, bytes, steps)| round_rows(matrix, &factors, bytes, steps, role));
+        Self::new(bytes, steps)
+    }
+
+    pub fn dims(&self) -> (usize, usize) {
+        (self.steps.len(), self.values.len() / self.steps.len())
+    }
+
+    pub fn values(&self) -> &[i8] {
+        &self.values
+    }
+
+    pub fn steps(&self) -> &[f32] {
+        &self.steps
+    }
+
+    /// The given rows, as `f32`.
+    pub fn gather(&self, rows: &[u32]) -> Result<Tensor> {
+        let columns = self.dims().1;
+        let mut out = Vec::with_capacity(rows.len() * columns);
+        for &row in rows {
+            let Some(&step) = self.steps.get(row as usize) else { bail!("the table has no row {row}") };
+            out.extend(self.values[row as usize * columns..][..columns].iter().map(|&value| f32::from(value) * step));
+        }
+        tensor(out, (rows.len(), columns))
+    }
+}
+
+vectorized! {
+    fn round_rows(isa, matrix: &[f32], factors: &[f32], out: &mut [i8], steps: &mut [f32], role: Role) {
+        let (columns, padded) = (factors.len(), factors.len().next_multiple_of(BLOCK));
+        let (mut scaled, mut bytes) = (vec![0.0; padded], vec![0; padded]);
+        for ((row, out), step) in matrix.chunks_exact(columns).zip(out.chunks_exact_mut(columns)).zip(steps) {
+            for ((scaled, value), factor) in scaled.iter_mut().zip(row).zip(factors) {
+                *scaled = value * factor;
+            }
+            *step = round_row(isa, &scaled, &mut bytes, role);
+            for (out, byte) in out.iter_mut().zip(&bytes) {
+                *out = byte.wrapping_sub(ZERO) as i8;
+            }
+        }
+    }
+}

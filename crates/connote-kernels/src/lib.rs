@@ -1,0 +1,30 @@
+//! Fused CPU operations on candle tensors, each with its own backward pass.
+//!
+//! Activations are `[tokens, width]` matrices of `f32` with no padding. On the int8 path a row's result depends on
+//! that row (in attention, its text) alone, bit for bit. That matters because a last-digit difference would be
+//! magnified by the next rounding to int8.
+
+#[macro_use]
+mod isa;
+
+mod adamw;
+mod attention;
+mod autodiff;
+mod gelu;
+mod int8;
+mod linear;
+mod low_rank;
+mod norm;
+mod small_product;
+
+pub use adamw::{AdamW, AdamWSettings, Moments};
+pub use attention::{Span, attention};
+pub use gelu::gelu;
+pub use int8::{Int8Linear, Int8Rows, peak_ops_per_second};
+pub use isa::InstructionSet;
+pub use linear::linear;
+pub use low_rank::Adapter;
+pub use norm::add_norm;
+
+/// Rows given to a thread at a time: enough to reuse the weights, few enough to stay in the L2 cache.
+const CHUNK_ROWS: usize = 48;

@@ -1,0 +1,241 @@
+//! Every kernel, forward and backward, against candle's own operations and autodiff: on odd shapes, on each
+//! instruction set this CPU has.
+
+use std::sync::{Arc, Mutex};
+
+use candle_core::{D, DType, Device, Result, Tensor, Var};
+use connote_kernels::*;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+struct Random(ChaCha8Rng);
+
+impl Random {
+    fn tensor(&mut self, shape: &[usize]) -> Tensor {
+        let values = (0..shape.iter().product()).map(|_| self.0.random_range(-1f32..1.0)).collect();
+        Tensor::from_vec(values, shape, &Device::Cpu).unwrap()
+    }
+
+    fn var(&mut self, shape: &[usize]) -> Var {
+        Var::from_tensor(&self.tensor(shape)).unwrap()
+    }
+}
+
+fn on_each_set(test: impl Fn(&mut Random) -> Result<()>) {
+    // The instruction set belongs to the process, so tests take turns.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    for set in InstructionSet::available() {
+        assert_eq!(InstructionSet::select(set.name()), Some(*set));
+        test(&mut Random(ChaCha8Rng::seed_from_u64(7))).unwrap();
+    }
+}
+
+fn flat(tensor: &Tensor) -> Vec<f32> {
+    tensor.flatten_all().unwrap().to_vec1().unwrap()
+}
+
+/// The largest difference must be within `tolerance` of the largest value.
+#[track_caller]
+fn assert_close(fused: &Tensor, plain: &Tensor, tolerance: f32) {
+    assert_eq!(fused.dims(), plain.dims());
+    let scale = flat(plain).iter().fold(1e-2f32, |largest, value| largest.max(value.abs()));
+    for (a, b) in flat(fused).into_iter().zip(flat(plain)) {
+        assert!((a - b).abs() <= tolerance * scale, "{a} != {b} in {:?} on {:?}", plain.dims(), InstructionSet::current());
+    }
+}
+
+#[track_caller]
+fn assert_same_function(random: &mut Random, fused: &Tensor, plain: &Tensor, inputs: &[&Var], tolerance: f32) {
+    assert_close(fused, plain, tolerance);
+    let probe = random.tensor(plain.dims());
+    let [fused, plain] = [fused, plain].map(|out| (out * &probe).unwrap().sum_all().unwrap().backward().unwrap());
+    for input in inputs {
+        assert_close(fused.get(input).unwrap(), plain.get(input).unwrap(), tolerance);
+    }
+}
+
+/// Rows, inputs, outputs.
+const SHAPES: [(usize, usize, usize); 8] =
+    [(1, 1, 1), (1, 130, 17), (2, 7, 33), (3, 64, 5), (4, 129, 16), (5, 384, 47), (13, 255, 31), (101, 300, 130)];
+
+fn plain_linear(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Result<Tensor> {
+    x.matmul(&weight.t()?)?.broadcast_add(bias)
+}
+
+#[test]
+fn linear_matches() {
+    on_each_set(|random| {
+        for (rows, inputs, outputs) in SHAPES {
+            let (x, weight, bias) = (random.var(&[rows, inputs]), random.var(&[outputs, inputs]), random.var(&[outputs]));
+            let (fused, plain) = (linear(&x, &weight, &bias)?, plain_linear(&x, &weight, &bias)?);
+            assert_same_function(random, &fused, &plain, &[&x, &weight, &bias], 1e-5);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn gelu_matches() {
+    on_each_set(|random| {
+        for (rows, width, _) in SHAPES {
+            let x = Var::from_tensor(&(random.tensor(&[rows, width]) * 12.0)?)?;
+            assert_same_function(random, &gelu(&x)?, &x.gelu_erf()?, &[&x], 1e-4);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn add_norm_matches() {
+    on_each_set(|random| {
+        for (rows, width, _) in SHAPES {
+            let (x, residual, affine) = (random.var(&[rows, width]), random.var(&[rows, width]), random.var(&[2, width]));
+            let sum = (&*x + &*residual)?;
+            let centred = sum.broadcast_sub(&sum.mean_keepdim(1)?)?;
+            let standard = centred.broadcast_div(&(centred.sqr()?.mean_keepdim(1)? + 1e-3)?.sqrt()?)?;
+            let plain = standard.broadcast_mul(&affine.get(0)?)?.broadcast_add(&affine.get(1)?)?;
+            let fused = add_norm(&x, &residual, &affine, 1e-3)?;
+            assert_same_function(random, &fused, &plain, &[&x, &residual, &affine], 1e-4);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn attention_matches() {
+    on_each_set(|random| {
+        for (heads, head_width) in [(1, 1), (3, 5), (2, 32), (2, 41)] {
+            let (width, mut spans, mut at) = (heads * head_width, Vec::new(), (0, 0));
+            for (queries, keys) in [(1, 1), (7, 7), (1, 19), (3, 16), (37, 37)] {
+                spans.push(Span { queries: at.0..at.0 + queries, keys: at.1..at.1 + keys });
+                at = (at.0 + queries, at.1 + keys);
+            }
+            let (query, key_value) = (random.var(&[at.0, width]), random.var(&[at.1, 2 * width]));
+            let texts = spans.iter().map(|span| {
+                let by_head = |all: &Tensor, rows: &std::ops::Range<usize>, column| {
+                    let part = all.narrow(0, rows.start, rows.len())?.narrow(1, column, width)?;
+                    part.reshape((rows.len(), heads, head_width))?.transpose(0, 1)?.contiguous()
+                };
+                let scores = by_head(&query, &span.queries, 0)?.matmul(&by_head(&key_value, &span.keys, 0)?.t()?)?;
+                let weights = (scores / (head_width as f64).sqrt())?.exp()?;
+                let weights = weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?;
+                weights.matmul(&by_head(&key_value, &span.keys, width)?)?.transpose(0, 1)?.flatten_from(1)
+            });
+            let plain = Tensor::cat(&texts.collect::<Result<Vec<_>>>()?, 0)?;
+            let fused = attention(&query, &key_value, &spans.into(), heads)?;
+            assert_same_function(random, &fused, &plain, &[&query, &key_value], 1e-4);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn attention_refuses_spans_that_miss_rows() {
+    let zeros = |width| Tensor::zeros((4, width), DType::F32, &Device::Cpu).unwrap();
+    let spans: Arc<[Span]> = Arc::new([Span { queries: 0..3, keys: 0..4 }]);
+    assert!(attention(&zeros(2), &zeros(4), &spans, 1).is_err());
+}
+
+fn no_smoothing(inputs: usize) -> Result<Tensor> {
+    Tensor::new(&[[1f32], [0.0]], &Device::Cpu)?.repeat((1, inputs))
+}
+
+#[test]
+fn int8_linear_matches_with_and_without_adapter_and_gelu() {
+    on_each_set(|random| {
+        for (rows, inputs, outputs) in SHAPES {
+            let (x, weight, bias) = (random.var(&[rows, inputs]), random.tensor(&[outputs, inputs]), random.tensor(&[outputs]));
+            let (gains, shifts) = ((random.tensor(&[inputs]) * 0.3)?.exp()?, (random.tensor(&[inputs]) * 0.1)?);
+            let layer = Int8Linear::new(&Int8Rows::from_weights(&weight, Some(&gains))?, &bias, &Tensor::stack(&[&gains, &shifts], 0)?)?
+                .with_backward(&Int8Rows::from_weights(&weight.t()?.contiguous()?, None)?)?;
+            let plain = plain_linear(&x.broadcast_add(&(shifts / gains)?)?, &weight, &bias)?;
+            assert_same_function(random, &layer.forward(&x, None, false)?, &plain, &[&x], 0.04);
+            assert_close(&layer.forward(&x.detach(), None, true)?, &layer.forward(&x, None, false)?.gelu_erf()?, 1e-4);
+            assert_close(&layer.forward(&x, None, true)?, &layer.forward(&x, None, false)?.gelu_erf()?, 1e-4);
+
+            // The frozen part is the same on both sides, so the adapter's part is held to f32 accuracy.
+            for rank in [1, 8, 19] {
+                let (down, up) = (random.var(&[inputs, rank]), random.var(&[rank, outputs]));
+                let adapter = Adapter { down: down.as_tensor().clone(), up: up.as_tensor().clone(), scale: 2.0 };
+                let plain = (layer.forward(&x, None, false)? + (x.matmul(&down)?.matmul(&up)? * 2.0)?)?;
+                assert_same_function(random, &layer.forward(&x, Some(&adapter), false)?, &plain, &[&x, &down, &up], 1e-4);
+            }
+        }
+        Ok(())
+    });
+}
+
+/// Rows equal to the weights, or their negation, make every 16-bit lane as full as it can be.
+#[test]
+fn int8_sums_never_overflow() {
+    on_each_set(|random| {
+        for inputs in [2, 64, 128, 131, 1024] {
+            let mut rows: Vec<Tensor> = [1, 2, 3, 8, 40]
+                .iter()
+                .map(|gap| Tensor::from_iter((0..inputs).map(|at| f32::from(at / 2 % gap == 0)), &Device::Cpu))
+                .collect::<Result<_>>()?;
+            rows.extend([random.tensor(&[inputs]), random.tensor(&[inputs]).sign()?, random.tensor(&[inputs]).abs()?.powf(30.0)?]);
+            let rows = Tensor::stack(&rows, 0)?;
+            let rows = Tensor::cat(&[&rows, &rows.neg()?], 0)?;
+            let bias = Tensor::zeros(rows.dim(0)?, DType::F32, &Device::Cpu)?;
+            let layer = Int8Linear::new(&Int8Rows::from_weights(&rows, None)?, &bias, &no_smoothing(inputs)?)?;
+            let (fused, plain) = (layer.forward(&rows, None, false)?, rows.matmul(&rows.t()?)?);
+            for row in 0..rows.dim(0)? {
+                assert_close(&fused.get(row)?, &plain.get(row)?, 0.05);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn int8_rows_give_the_same_bits_alone_in_a_batch_and_on_every_set() {
+    let seen = Mutex::new(None);
+    on_each_set(|random| {
+        // Small whole numbers have exact sums of squares, so every instruction set picks the same steps.
+        let (x, weight) = ((random.tensor(&[61, 200]) * 50.0)?.round()?, (random.tensor(&[37, 200]) * 50.0)?.round()?);
+        let layer = Int8Linear::new(&Int8Rows::from_weights(&weight, None)?, &random.tensor(&[37]), &no_smoothing(200)?)?;
+        let together = layer.forward(&x, None, false)?;
+        for row in 0..61 {
+            assert_eq!(flat(&layer.forward(&x.narrow(0, row, 1)?, None, false)?), flat(&together.get(row)?));
+        }
+        assert_eq!(*seen.lock().unwrap().get_or_insert(flat(&together)), flat(&together));
+        Ok(())
+    });
+}
+
+#[test]
+fn int8_table_returns_its_rows() {
+    on_each_set(|random| {
+        let table = random.tensor(&[53, 131]);
+        let (rounded, rows) = (Int8Rows::from_table(&table)?, [52u32, 0, 7, 7]);
+        assert_close(&rounded.gather(&rows)?, &table.index_select(&Tensor::new(&rows, &Device::Cpu)?, 0)?, 0.5 / 126.0);
+        assert!(rounded.gather(&[53]).is_err());
+        Ok(())
+    });
+}
+
+#[test]
+fn adamw_matches() {
+    on_each_set(|random| {
+        let weights = [random.var(&[37, 3])];
+        let mut optimiser = AdamW::new(&weights);
+        let mut plain = weights[0].detach().copy()?;
+        let (mut first, mut second) = (plain.zeros_like()?, plain.zeros_like()?);
+        for (step, size) in (1..).zip([1.0, 0.01, 3.0]) {
+            let gradient = (random.tensor(&[37, 3]) * size)?;
+            let settings = [AdamWSettings { learning_rate: 0.1, weight_decay: 0.5 }];
+            optimiser.step(&weights, std::slice::from_ref(&gradient), &settings, 1.0)?;
+
+            let norm = f64::from(gradient.sqr()?.sum_all()?.sqrt()?.to_scalar::<f32>()?);
+            let gradient = (gradient / norm.max(1.0))?;
+            first = ((first * 0.9)? + (&gradient * 0.1)?)?;
+            second = ((second * 0.999)? + (gradient.sqr()? * 0.001)?)?;
+            let deviation = ((&second / (1.0 - 0.999f64.powi(step)))?.sqrt()? + 1e-8)?;
+            plain = ((plain * 0.95)? - ((&first * (0.1 / (1.0 - 0.9f64.powi(step))))? / deviation)?)?;
+            assert_close(&weights[0], &plain, 1e-4);
+        }
+        Ok(())
+    });
+}
