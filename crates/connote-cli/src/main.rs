@@ -1,1 +1,70 @@
-fn main(){}
+//! The `connote` command. It only translates between the command line and the libraries.
+
+#[macro_use]
+mod messages;
+
+mod eval;
+mod export;
+mod input;
+mod labelled;
+mod output;
+mod predict;
+mod train;
+
+use std::num::NonZeroU16;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use connote::InstructionSet;
+
+/// Every layer allocates and frees large buffers, which the system allocator would hand back to the kernel each time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Finds the feeling a text implies but never states.
+#[derive(Parser)]
+#[command(name = "connote", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroU16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Predict(predict::Args),
+    Train(train::Args),
+    Eval(eval::Args),
+    Export(export::Args),
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            note!("connote: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    if let Ok(name) = std::env::var("CONNOTE_ISA") {
+        let available: Vec<&str> = InstructionSet::available().iter().map(|set| set.name()).collect();
+        InstructionSet::select(&name)
+            .with_context(|| format!("CONNOTE_ISA is {name:?}, and this CPU has: {}", available.join(", ")))?;
+    }
+    // The main thread is one of the workers, so that `--threads 2` means two and serial steps need no handover.
+    let threads = cli.threads.map_or(0, |threads| threads.get().into());
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).use_current_thread().build_global()?;
+    match cli.command {
+        Command::Predict(args) => predict::run(args),
+        Command::Train(args) => train::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Export(args) => export::run(args),
+    }
+}

@@ -24,7 +24,8 @@ pub struct Span {
 pub fn attention(query: &Tensor, key_value: &Tensor, spans: &Arc<[Span]>, heads: usize) -> Result<Tensor> {
     let (rows, width) = query.dims2()?;
     let ends = spans.iter().try_fold((0, 0), |at, Span { queries, keys }| {
-        (at == (queries.start, keys.start) && !queries.is_empty() && !keys.is_empty()).then_some((queries.end, keys.end))
+        (at == (queries.start, keys.start) && !queries.is_empty() && !keys.is_empty())
+            .then_some((queries.end, keys.end))
     });
     if heads == 0 || width % heads != 0 || ends.map(|(q, k)| (q, (k, 2 * width))) != Some((rows, key_value.dims2()?)) {
         bail!("attention's spans and heads do not fit tensors of {:?} and {:?}", query.dims(), key_value.dims());
@@ -32,9 +33,10 @@ pub fn attention(query: &Tensor, key_value: &Tensor, spans: &Arc<[Span]>, heads:
     let mut out = vec![0.0; rows * width];
     {
         let (query, key_value) = (&*values(query)?, &*values(key_value)?);
-        split(&mut out, spans, |span| span.queries.len() * width).into_par_iter().zip(&spans[..]).for_each(
-            |(out, span)| Text::new(query, key_value, span, width, heads).forward(out),
-        );
+        split(&mut out, spans, |span| span.queries.len() * width)
+            .into_par_iter()
+            .zip(&spans[..])
+            .for_each(|(out, span)| Text::new(query, key_value, span, width, heads).forward(out));
     }
     let spans = spans.clone();
     record(out, (rows, width), [query, key_value, query], move |[query, key_value, _], d_out| {

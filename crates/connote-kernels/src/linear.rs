@@ -11,7 +11,8 @@ pub fn linear(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Result<Tensor> {
     let (rows, inputs) = x.dims2()?;
     let outputs = bias.dims1()?;
     expect_shape(weight, &[outputs, inputs])?;
-    let out = multiply(matrix(&values(x)?, inputs), matrix(&values(weight)?, inputs).transposed(), Some(&values(bias)?))?;
+    let out =
+        multiply(matrix(&values(x)?, inputs), matrix(&values(weight)?, inputs).transposed(), Some(&values(bias)?))?;
     record(out, (rows, outputs), [x, weight, bias], move |[x, weight, bias], d_out| {
         let (x_values, weight_values, d_matrix) = (values(x)?, values(weight)?, matrix(d_out, outputs));
         let d_x = x.track_op().then(|| multiply(d_matrix, matrix(&weight_values, inputs), None));
@@ -25,6 +26,12 @@ fn matrix(data: &[f32], columns: usize) -> Matrix<'_, f32> {
 }
 
 fn multiply(a: Matrix<f32>, b: Matrix<f32>, bias: Option<&[f32]>) -> Result<Vec<f32>> {
+    // The library has a path of its own for one row, where the order of the sums depends on the number of threads.
+    if a.rows() == 1 {
+        let mut twice = multiply(a.broadcast([2, a.cols()]), b, bias)?;
+        twice.truncate(b.cols());
+        return Ok(twice);
+    }
     let len = a.rows() * b.cols();
     let mut out = Vec::with_capacity(len);
     let options = GemmUninitOptions { bias: bias.map(BiasVector::Row), ..Default::default() };

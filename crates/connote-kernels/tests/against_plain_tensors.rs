@@ -41,7 +41,12 @@ fn assert_close(fused: &Tensor, plain: &Tensor, tolerance: f32) {
     assert_eq!(fused.dims(), plain.dims());
     let scale = flat(plain).iter().fold(1e-2f32, |largest, value| largest.max(value.abs()));
     for (a, b) in flat(fused).into_iter().zip(flat(plain)) {
-        assert!((a - b).abs() <= tolerance * scale, "{a} != {b} in {:?} on {:?}", plain.dims(), InstructionSet::current());
+        assert!(
+            (a - b).abs() <= tolerance * scale,
+            "{a} != {b} in {:?} on {:?}",
+            plain.dims(),
+            InstructionSet::current()
+        );
     }
 }
 
@@ -67,9 +72,23 @@ fn plain_linear(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Result<Tensor> {
 fn linear_matches() {
     on_each_set(|random| {
         for (rows, inputs, outputs) in SHAPES {
-            let (x, weight, bias) = (random.var(&[rows, inputs]), random.var(&[outputs, inputs]), random.var(&[outputs]));
+            let (x, weight, bias) =
+                (random.var(&[rows, inputs]), random.var(&[outputs, inputs]), random.var(&[outputs]));
             let (fused, plain) = (linear(&x, &weight, &bias)?, plain_linear(&x, &weight, &bias)?);
             assert_same_function(random, &fused, &plain, &[&x, &weight, &bias], 1e-5);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn linear_gives_a_row_the_same_bits_alone_and_on_any_number_of_threads() {
+    on_each_set(|random| {
+        let (x, weight, bias) = (random.tensor(&[9, 768]), random.tensor(&[768, 768]), random.tensor(&[768]));
+        let together = flat(&linear(&x, &weight, &bias)?.get(8)?);
+        for threads in [1, 5] {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            assert_eq!(flat(&pool.install(|| linear(&x.narrow(0, 8, 1)?, &weight, &bias))?), together);
         }
         Ok(())
     });
@@ -90,7 +109,8 @@ fn gelu_matches() {
 fn add_norm_matches() {
     on_each_set(|random| {
         for (rows, width, _) in SHAPES {
-            let (x, residual, affine) = (random.var(&[rows, width]), random.var(&[rows, width]), random.var(&[2, width]));
+            let (x, residual, affine) =
+                (random.var(&[rows, width]), random.var(&[rows, width]), random.var(&[2, width]));
             let sum = (&*x + &*residual)?;
             let centred = sum.broadcast_sub(&sum.mean_keepdim(1)?)?;
             let standard = centred.broadcast_div(&(centred.sqr()?.mean_keepdim(1)? + 1e-3)?.sqrt()?)?;
@@ -145,13 +165,19 @@ fn no_smoothing(inputs: usize) -> Result<Tensor> {
 fn int8_linear_matches_with_and_without_adapter_and_gelu() {
     on_each_set(|random| {
         for (rows, inputs, outputs) in SHAPES {
-            let (x, weight, bias) = (random.var(&[rows, inputs]), random.tensor(&[outputs, inputs]), random.tensor(&[outputs]));
+            let (x, weight, bias) =
+                (random.var(&[rows, inputs]), random.tensor(&[outputs, inputs]), random.tensor(&[outputs]));
             let (gains, shifts) = ((random.tensor(&[inputs]) * 0.3)?.exp()?, (random.tensor(&[inputs]) * 0.1)?);
-            let layer = Int8Linear::new(&Int8Rows::from_weights(&weight, Some(&gains))?, &bias, &Tensor::stack(&[&gains, &shifts], 0)?)?
-                .with_backward(&Int8Rows::from_weights(&weight.t()?.contiguous()?, None)?)?;
+            let layer = Int8Linear::new(
+                &Int8Rows::from_weights(&weight, Some(&gains))?,
+                &bias,
+                &Tensor::stack(&[&gains, &shifts], 0)?,
+            )?
+            .with_backward(&Int8Rows::from_weights(&weight.t()?.contiguous()?, None)?)?;
             let plain = plain_linear(&x.broadcast_add(&(shifts / gains)?)?, &weight, &bias)?;
             assert_same_function(random, &layer.forward(&x, None, false)?, &plain, &[&x], 0.04);
-            assert_close(&layer.forward(&x.detach(), None, true)?, &layer.forward(&x, None, false)?.gelu_erf()?, 1e-4);
+            let (rough, exact) = (layer.forward(&x.detach(), None, true)?, layer.forward(&x, None, false)?.gelu_erf()?);
+            assert!(flat(&(rough - exact)?).iter().all(|error| error.abs() < 2.2e-4));
             assert_close(&layer.forward(&x, None, true)?, &layer.forward(&x, None, false)?.gelu_erf()?, 1e-4);
 
             // The frozen part is the same on both sides, so the adapter's part is held to f32 accuracy.
@@ -159,7 +185,13 @@ fn int8_linear_matches_with_and_without_adapter_and_gelu() {
                 let (down, up) = (random.var(&[inputs, rank]), random.var(&[rank, outputs]));
                 let adapter = Adapter { down: down.as_tensor().clone(), up: up.as_tensor().clone(), scale: 2.0 };
                 let plain = (layer.forward(&x, None, false)? + (x.matmul(&down)?.matmul(&up)? * 2.0)?)?;
-                assert_same_function(random, &layer.forward(&x, Some(&adapter), false)?, &plain, &[&x, &down, &up], 1e-4);
+                assert_same_function(
+                    random,
+                    &layer.forward(&x, Some(&adapter), false)?,
+                    &plain,
+                    &[&x, &down, &up],
+                    1e-4,
+                );
             }
         }
         Ok(())
@@ -175,7 +207,11 @@ fn int8_sums_never_overflow() {
                 .iter()
                 .map(|gap| Tensor::from_iter((0..inputs).map(|at| f32::from(at / 2 % gap == 0)), &Device::Cpu))
                 .collect::<Result<_>>()?;
-            rows.extend([random.tensor(&[inputs]), random.tensor(&[inputs]).sign()?, random.tensor(&[inputs]).abs()?.powf(30.0)?]);
+            rows.extend([
+                random.tensor(&[inputs]),
+                random.tensor(&[inputs]).sign()?,
+                random.tensor(&[inputs]).abs()?.powf(30.0)?,
+            ]);
             let rows = Tensor::stack(&rows, 0)?;
             let rows = Tensor::cat(&[&rows, &rows.neg()?], 0)?;
             let bias = Tensor::zeros(rows.dim(0)?, DType::F32, &Device::Cpu)?;
@@ -195,7 +231,8 @@ fn int8_rows_give_the_same_bits_alone_in_a_batch_and_on_every_set() {
     on_each_set(|random| {
         // Small whole numbers have exact sums of squares, so every instruction set picks the same steps.
         let (x, weight) = ((random.tensor(&[61, 200]) * 50.0)?.round()?, (random.tensor(&[37, 200]) * 50.0)?.round()?);
-        let layer = Int8Linear::new(&Int8Rows::from_weights(&weight, None)?, &random.tensor(&[37]), &no_smoothing(200)?)?;
+        let layer =
+            Int8Linear::new(&Int8Rows::from_weights(&weight, None)?, &random.tensor(&[37]), &no_smoothing(200)?)?;
         let together = layer.forward(&x, None, false)?;
         for row in 0..61 {
             assert_eq!(flat(&layer.forward(&x.narrow(0, row, 1)?, None, false)?), flat(&together.get(row)?));

@@ -1,0 +1,31 @@
+//! Finds the feeling a text implies but never states.
+//!
+//! ```
+//! let model = connote::Model::load("fast")?;
+//! let predictions = model.predict(&["My dad washed my car"])?;
+//! for (head, answer) in model.heads().iter().zip(&predictions[0].answers) {
+//!     println!("{}: {:?}", head.name, head.verdict(answer));
+//! }
+//! # Ok::<(), connote::Error>(())
+//! ```
+//!
+//! A text passes through `text` (cleaning, tokens, windows), `encoder` and `heads`, in that order. `model` joins the
+//! three and keeps them on disk, `pretrained` brings in other people's checkpoints, and [`train`] and [`evaluate`]
+//! make and measure models.
+
+mod encoder;
+mod error;
+pub mod evaluate;
+mod heads;
+mod labels;
+mod model;
+mod pretrained;
+mod text;
+pub mod train;
+
+pub use connote_kernels::InstructionSet;
+pub use error::{Error, Result};
+pub use heads::{Answer, Head, HeadKind, Verdict};
+pub use labels::{Annotation, LabelledText};
+pub use model::{Model, ModelFiles, Precision, Prediction, Status, check_destination};
+pub use text::{GAP, MAX_CHARACTERS, Token, is_blank};

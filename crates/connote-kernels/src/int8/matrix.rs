@@ -1,13 +1,15 @@
 //! Multiplies `f32` rows by prepacked int8 weights, with the steps before and after done while the rows are in cache.
 
+use std::mem::MaybeUninit;
+
 use rayon::prelude::*;
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedBMatrix, QuantParams};
 use rten_tensor::Matrix;
 
 use super::Int8Rows;
-use super::rounding::{BLOCK, Role, ZERO, round_row};
+use super::rounding::{BLOCK, Role, ZERO, mix, round_row};
 use crate::CHUNK_ROWS;
-use crate::gelu::gelu_in_place;
+use crate::gelu::rough_gelu_in_place;
 
 type Gemm = GemmExecutor<u8, i8, i32>;
 
@@ -19,9 +21,9 @@ pub(super) struct PackedMatrix {
 }
 
 enum Packed {
-    /// For x86 without VNNI, where it is faster than the library's kernel.
     #[cfg(target_arch = "x86_64")]
-    Avx2(super::avx2::Panels),
+    X86(super::panels::Panels),
+    /// `rten-gemm`'s kernels, for every other CPU.
     Library(PackedBMatrix<i8>),
 }
 
@@ -44,50 +46,48 @@ impl PackedMatrix {
         let rows = x.len() / self.inputs;
         // A lone short text is shared between the threads too, in whole tiles of six rows.
         let chunk = rows.div_ceil(rayon::current_num_threads()).next_multiple_of(6).clamp(6, CHUNK_ROWS);
-        let mut out = vec![0.0; rows * self.outputs];
-        out.par_chunks_mut(chunk * self.outputs).zip(x.par_chunks(chunk * self.inputs)).for_each(|(out, x)| {
+        let mut out: Vec<i32> = Vec::with_capacity(rows * self.outputs);
+        let chunks = out.spare_capacity_mut()[..rows * self.outputs].par_chunks_mut(chunk * self.outputs);
+        chunks.zip_eq(x.par_chunks(chunk * self.inputs)).for_each(|(out, x)| {
             let (bytes, steps) = round_inputs(x, self.inputs, fused.smoothing);
-            self.packed.multiply(&bytes, self.inputs, bytemuck::cast_slice_mut(out));
+            let out: &mut [f32] = bytemuck::cast_slice_mut(self.packed.multiply(&bytes, self.inputs, out));
             for (row, &step) in out.chunks_exact_mut(self.outputs).zip(&steps) {
                 scale_back(row, step, &self.steps, fused.bias);
                 if fused.gelu {
-                    gelu_in_place(row);
+                    rough_gelu_in_place(row);
                 }
             }
         });
-        out
+        // SAFETY: the chunks cover this length, and `Packed::multiply` wrote the whole of each.
+        unsafe { out.set_len(rows * self.outputs) };
+        bytemuck::cast_vec(out)
     }
-}
-
-/// Whether int8 products run on connote's own AVX2 kernel.
-#[cfg(target_arch = "x86_64")]
-pub(super) fn uses_avx2_kernel() -> bool {
-    use crate::InstructionSet::{self, Avx2, Avx512};
-    InstructionSet::current() == Avx2 || (InstructionSet::current() == Avx512 && Gemm::new().may_saturate())
 }
 
 impl Packed {
     fn new(rows: &Int8Rows) -> Self {
         #[cfg(target_arch = "x86_64")]
-        if uses_avx2_kernel() {
-            return Self::Avx2(super::avx2::Panels::new(rows));
+        if let Some(kernel) = super::panels::Kernel::current() {
+            return Self::X86(super::panels::Panels::new(rows, kernel));
         }
         let (outputs, inputs) = rows.dims();
         Self::Library(Gemm::new().prepack_b(Matrix::from_data([outputs, inputs], rows.values()).transposed()))
     }
 
     /// `bytes` holds rounded rows of `inputs` values, each padded to whole blocks.
-    fn multiply(&self, bytes: &[u8], inputs: usize, out: &mut [i32]) {
+    fn multiply<'a>(&self, bytes: &[u8], inputs: usize, out: &'a mut [MaybeUninit<i32>]) -> &'a mut [i32] {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(panels) => panels.multiply(bytes, out),
+            Self::X86(panels) => panels.multiply(bytes, out),
             Self::Library(packed) => {
                 let stride = inputs.next_multiple_of(BLOCK);
                 let rows = bytes.len() / stride;
                 let a = Matrix::from_slice_with_strides([rows, inputs], bytes, [stride, 1]).expect("whole rows");
                 let a_quant = Some(QuantParams { zero_point: &[ZERO; CHUNK_ROWS][..rows] });
-                let options = GemmOptions { a_quant, ..Default::default() };
-                Gemm::new().gemm(out, GemmInputA::Unpacked(a), GemmInputB::Packed(packed), options).expect("shapes agree");
+                let options = GemmUninitOptions { a_quant, ..Default::default() };
+                Gemm::new()
+                    .gemm_uninit(out, GemmInputA::Unpacked(a), GemmInputB::Packed(packed), options)
+                    .expect("shapes agree")
             }
         }
     }
@@ -106,6 +106,7 @@ vectorized! {
                 }
                 None => smooth[..inputs].copy_from_slice(row),
             }
+            mix(&mut smooth[..inputs]);
             *step = round_row(isa, &smooth, bytes, Role::Activation);
         }
         (bytes, steps)

@@ -3,9 +3,13 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod matrix;
+#[cfg(target_arch = "x86_64")]
+mod panels;
 mod peak;
 mod rounding;
 mod rows;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 use std::sync::Arc;
 

@@ -7,9 +7,11 @@ pub fn peak_ops_per_second() -> Option<f64> {
     {
         use std::arch::asm;
 
+        use super::panels::Kernel;
+
         const ROUNDS: u64 = 20_000_000;
         let start = std::time::Instant::now();
-        let bytes = if super::matrix::uses_avx2_kernel() {
+        let bytes = if Kernel::current()? == Kernel::Avx2 {
             // SAFETY: the CPU has AVX2, and the loop touches only its counter and registers that a call may clobber.
             unsafe {
                 asm!(
@@ -19,7 +21,7 @@ pub fn peak_ops_per_second() -> Option<f64> {
                 );
             }
             32
-        } else if is_x86_feature_detected!("avx512vnni") {
+        } else {
             // SAFETY: as above, with AVX-512 VNNI.
             unsafe {
                 asm!(
@@ -29,8 +31,6 @@ pub fn peak_ops_per_second() -> Option<f64> {
                 );
             }
             64
-        } else {
-            return None;
         };
         Some((ROUNDS * 12 * bytes * 2) as f64 / start.elapsed().as_secs_f64())
     }

@@ -25,6 +25,36 @@ pub(super) enum Role {
     Weight,
 }
 
+/// Channels that `mix` blends into each other.
+pub(super) const MIXED: usize = 16;
+
+/// Blends each set of 16 evenly spaced channels by a Hadamard transform, so that one large value is spread thinly and
+/// does not set the step for its whole row. Mixing both sides of a dot product multiplies it by exactly `MIXED`.
+#[inline(always)]
+pub(super) fn mix(row: &mut [f32]) {
+    let spacing = row.len() / MIXED;
+    let (whole, rest) = row.split_at_mut(spacing * MIXED);
+    rest.iter_mut().for_each(|value| *value *= (MIXED as f32).sqrt());
+    if spacing > 0 {
+        mix_quarters(whole);
+        for quarter in whole.chunks_exact_mut(4 * spacing) {
+            mix_quarters(quarter);
+        }
+    }
+}
+
+#[inline(always)]
+fn mix_quarters(values: &mut [f32]) {
+    let quarter = values.len() / 4;
+    let (front, back) = values.split_at_mut(2 * quarter);
+    let ((a, b), (c, d)) = (front.split_at_mut(quarter), back.split_at_mut(quarter));
+    for (((a, b), c), d) in a.iter_mut().zip(b).zip(c).zip(d) {
+        let (sums, differences) = ((*a + *b, *c + *d), (*a - *b, *c - *d));
+        (*a, *b) = (sums.0 + sums.1, differences.0 + differences.1);
+        (*c, *d) = (sums.0 - sums.1, differences.0 - differences.1);
+    }
+}
+
 /// Writes `row / step + ZERO` to `out` and returns the step. Both are a whole number of blocks long.
 #[inline(always)]
 pub(super) fn round_row<I: Isa>(isa: I, row: &[f32], out: &mut [u8], role: Role) -> f32 {

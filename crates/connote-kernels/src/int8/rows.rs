@@ -3,11 +3,11 @@
 use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
 
-use super::rounding::{BLOCK, Role, ZERO, round_row};
+use super::rounding::{BLOCK, MIXED, Role, ZERO, mix, round_row};
 use crate::CHUNK_ROWS;
 use crate::autodiff::{tensor, values};
 
-/// A matrix whose row `i` is `steps[i] * values[i]`.
+/// A matrix whose row `i` is `steps[i] * values[i]`. A linear layer's rows are held mixed, as its inputs will be.
 pub struct Int8Rows {
     values: Vec<i8>,
     steps: Vec<f32>,
@@ -78,7 +78,11 @@ vectorized! {
             for ((scaled, value), factor) in scaled.iter_mut().zip(row).zip(factors) {
                 *scaled = value * factor;
             }
-            *step = round_row(isa, &scaled, &mut bytes, role);
+            let excess = if role == Role::Table { 1 } else { MIXED };
+            if role != Role::Table {
+                mix(&mut scaled[..columns]);
+            }
+            *step = round_row(isa, &scaled, &mut bytes, role) / excess as f32;
             for (out, byte) in out.iter_mut().zip(&bytes) {
                 *out = byte.wrapping_sub(ZERO) as i8;
             }

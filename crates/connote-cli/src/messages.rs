@@ -1,0 +1,26 @@
+//! Notes and progress, on standard error.
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Like `eprintln!`, but it never panics on a closed pipe, and text from a file cannot steer the terminal.
+macro_rules! note {
+    ($($format:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), "{}", $crate::messages::printable(&format!($($format)*)));
+    }};
+}
+
+/// One line, with no control characters.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// Drawn only if standard error is a terminal. With no `length` it shows activity alone.
+pub fn progress_bar(length: Option<u64>) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => (ProgressBar::new(length), "{bar:30} {percent:>3}%  {msg}  {eta} left"),
+        None => (ProgressBar::new_spinner(), "{spinner} {msg}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("a valid template"))
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}

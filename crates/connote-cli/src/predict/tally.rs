@@ -1,0 +1,60 @@
+//! Tells the user how a run is going, and how it went.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use connote::Status;
+use connote_tables::Table;
+use indicatif::{HumanCount, ProgressBar};
+
+use super::chunk::Chunk;
+use crate::messages::progress_bar;
+
+/// Unreadable rows past this many are only counted.
+const PROBLEMS_SHOWN: usize = 10;
+
+pub struct Tally {
+    bar: ProgressBar,
+    started: Instant,
+    rows: usize,
+    problems: usize,
+    refused: BTreeMap<Status, usize>,
+    /// The size of the tables that are finished.
+    bytes_done: u64,
+}
+
+impl Tally {
+    pub fn new(tables: &[Table], show_bar: bool) -> Self {
+        let bytes = tables.iter().map(|table| Some(table.progress()?.1)).sum();
+        let bar = if show_bar { progress_bar(bytes) } else { ProgressBar::hidden() };
+        Self { bar, started: Instant::now(), rows: 0, problems: 0, refused: BTreeMap::new(), bytes_done: 0 }
+    }
+
+    pub fn add(&mut self, table: &Table, chunk: &Chunk) {
+        for (line, problem) in chunk.rows.iter().filter_map(|row| Some((row.line, row.problem.as_ref()?))) {
+            self.problems += 1;
+            if self.problems <= PROBLEMS_SHOWN {
+                self.bar.suspend(|| note!("{}: line {line} is unreadable: {problem}", table.name()));
+            }
+        }
+        for prediction in chunk.predictions.iter().filter(|prediction| prediction.status != Status::Ok) {
+            *self.refused.entry(prediction.status).or_default() += 1;
+        }
+        self.rows += chunk.rows.len();
+        let rate = self.rows as f64 / self.started.elapsed().as_secs_f64();
+        self.bar.set_message(format!("{} rows, {rate:.0} a second", HumanCount(self.rows as u64)));
+        self.bar.set_position(self.bytes_done + table.progress().map_or(0, |(read, _)| read));
+    }
+
+    pub fn end_table(&mut self, table: &Table) {
+        self.bytes_done += table.progress().map_or(0, |(_, size)| size);
+    }
+
+    pub fn summarise(self) {
+        self.bar.finish_and_clear();
+        let refused: String =
+            self.refused.iter().map(|(status, count)| format!(", {count} {}", status.as_str())).collect();
+        let rows = if self.rows == 1 { "row" } else { "rows" };
+        note!("{} {rows} in {:.1} s{refused}", HumanCount(self.rows as u64), self.started.elapsed().as_secs_f64());
+    }
+}

@@ -1,0 +1,96 @@
+//! `connote train`, `eval` and `export`, and the models that earlier releases saved.
+
+use crate::sandbox::{Sandbox, fixture, rows};
+
+const TRAIN: &str = "connote train --recipe $F/saved/adapters.toml -i $F/saved/rows.csv";
+
+#[test]
+fn heads_learn_from_files_that_each_label_some_of_them() {
+    let sandbox = Sandbox::new();
+    let lines = |line: fn(usize, &str) -> String| (0..60).map(|n| line(n, ["good", "bad"][n % 2])).collect::<String>();
+    sandbox.write("a.csv", "Text;Feeling\n".to_owned() + &lines(|n, word| format!("{word} {n};{word}\n")));
+    sandbox.write(
+        "b.tsv",
+        "text\tsoup\tbill\n".to_owned() + &lines(|n, word| format!("{word} {n}\t{}\t{}\n", n % 2, 1 - n % 2)),
+    );
+    sandbox.write(
+        "c.jsonl",
+        lines(|n, word| format!("{{\"text\": \"{word} {n}\", \"tags\": [\"{}\"]}}\n", ["bill", "soup"][n % 2])),
+    );
+    sandbox.succeeds("connote train --recipe $F/saved/adapters.toml -i a.csv -i b.tsv --label mood=feeling --multi-label tags=soup,bill -o m");
+
+    let report: serde_json::Value =
+        serde_json::from_str(&sandbox.succeeds("connote eval -m m -i c.jsonl --label tags --json")).unwrap();
+    assert_eq!(report["heads"][0]["jaccard"]["value"], 1.0);
+    assert!(sandbox.succeeds("connote eval -m m -i a.csv --label mood=feeling").contains("accuracy            1.000"));
+    assert!(sandbox.succeeds("connote predict -m m 'bad 7' --format jsonl").contains(r#""pred_tags":["soup"]"#));
+    assert_eq!(sandbox.names(), ["a.csv", "b.tsv", "c.jsonl", "hub-cache", "m"]);
+}
+
+#[test]
+fn mistakes_are_refused_before_training_starts() {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.toml", "base = \"a\"\nepoch = 3\n");
+    for (arguments, cause) in [
+        ("", "Pass one with --label"),
+        ("--label nope", "has no column \"nope\". Its columns are: text, mood, tags, size"),
+        ("--label status=mood", "pred_status. Rename a head"),
+        ("--label a=mood --label a_good=size", "pred_a_good"),
+        ("--numeric mood", "line 2, mood: \"good\" is not a number"),
+        ("--multi-label x=mood,size", "should hold 0 or 1"),
+    ] {
+        sandbox.fails(&format!("{TRAIN} {arguments} -o m"), cause);
+    }
+    sandbox
+        .fails("connote train -i $F/saved/rows.csv --label mood --recipe r.toml -o m", "line 2: unknown field `epoch`");
+    sandbox.fails("connote eval -i $F/saved/rows.csv --label mood", "Its heads are: emotion, polarity, event");
+    assert!(sandbox.hub.requests().is_empty() && sandbox.names() == ["r.toml"]);
+}
+
+#[test]
+fn nothing_is_overwritten_unasked() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds(&format!("{TRAIN} --label mood -o m"));
+    sandbox.fails(&format!("{TRAIN} --label size -o m"), "--overwrite");
+    sandbox.succeeds(&format!("{TRAIN} --label size -o m/ --overwrite"));
+    assert!(sandbox.succeeds("connote predict -m m a").starts_with("text,pred_size,"));
+    sandbox.fails(&format!("touch m/notes.txt; {TRAIN} --label mood -o m --overwrite"), "files that are not a model's");
+}
+
+#[test]
+fn a_model_outlives_a_change_to_its_base_on_the_hub() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds(&format!("{TRAIN} --base test/moving --label mood -o m"));
+    let before = sandbox.succeeds("connote predict -m m --scores good");
+    sandbox.hub.move_main_to("bert");
+    assert_eq!(sandbox.succeeds("rm -r hub-cache; connote predict -m m --scores good"), before);
+
+    sandbox.succeeds("connote export -m m -o whole; rm -r hub-cache");
+    sandbox.hub.requests();
+    assert_eq!(sandbox.succeeds("connote predict -m whole --scores good"), before);
+    assert!(sandbox.hub.requests().is_empty());
+}
+
+/// Never make these fixtures again: they stand for what users have on disk.
+#[test]
+fn models_saved_in_every_format_still_give_their_answers() {
+    for name in ["format-1-full", "format-1-adapters"] {
+        let found = rows(
+            &Sandbox::new()
+                .succeeds(&format!("connote predict -m $F/saved/{name} -i $F/saved/rows.csv --limit 8 --scores")),
+        );
+        let expected = rows(&std::fs::read_to_string(fixture(&format!("saved/{name}.csv"))).unwrap());
+        assert_eq!((found.len(), found[0].keys().collect::<Vec<_>>()), (8, expected[0].keys().collect()));
+        for (found, expected) in
+            found.iter().flat_map(|row| row.values()).zip(expected.iter().flat_map(|row| row.values()))
+        {
+            // Instruction sets differ in the last digit, which rounding to int8 can magnify.
+            match (found.parse::<f64>(), expected.parse::<f64>()) {
+                (Ok(found), Ok(expected)) => {
+                    assert!((found - expected).abs() < 0.02 * expected.max(1.0), "{name}: {found} != {expected}")
+                }
+                _ => assert_eq!(found, expected, "{name}"),
+            }
+        }
+    }
+}

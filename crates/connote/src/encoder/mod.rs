@@ -1,0 +1,153 @@
+//! The BERT-family encoder. This one forward pass serves every architecture, `f32` and int8, training and prediction.
+
+mod batch;
+mod linear;
+mod quantize;
+mod weights;
+
+use std::sync::Arc;
+
+use candle_core::{Device, Tensor};
+use connote_kernels::{Span, add_norm, attention};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use linear::{Probe, Then};
+
+pub(crate) use batch::{Batch, Sequence, batches};
+pub(crate) use linear::Linear;
+pub(crate) use quantize::{SCHEME, add_smoothing, add_transposed, quantize, round_words};
+pub(crate) use weights::{Weight, Weights};
+
+pub(crate) const WORDS: &str = "embeddings.words";
+pub(crate) const POSITIONS: &str = "embeddings.positions";
+
+/// The names of one layer's linear maps.
+pub(crate) fn linear_names(layer: usize) -> [String; 5] {
+    ["query", "key_value", "attention_output", "expand", "contract"].map(|name| format!("layers.{layer}.{name}"))
+}
+
+/// What the weights' shapes do not say.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct EncoderConfig {
+    pub layers: usize,
+    pub attention_heads: usize,
+    pub norm_epsilon: f32,
+    pub transform: Option<Transform>,
+}
+
+/// A dense layer between the encoder and the heads.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Transform {
+    /// BERT's pooler, and RoBERTa's classification head.
+    Tanh,
+    /// DistilBERT's pre-classifier.
+    Relu,
+    /// GELU and a norm, after which a state can be compared with word vectors.
+    MaskedLm,
+}
+
+pub(crate) struct Encoder {
+    config: EncoderConfig,
+    words: Weight,
+    /// `[positions, width]`, starting at the first token and with the token-type vector added in.
+    positions: Tensor,
+    embedding_norm: Tensor,
+    layers: Vec<Layer>,
+    transform: Option<Linear>,
+    transform_norm: Option<Tensor>,
+}
+
+struct Layer {
+    query: Linear,
+    key_value: Linear,
+    attention_output: Linear,
+    attention_norm: Tensor,
+    expand: Linear,
+    contract: Linear,
+    output_norm: Tensor,
+}
+
+impl Encoder {
+    pub fn new(config: EncoderConfig, weights: &Weights) -> Result<Self> {
+        let masked_lm = config.transform == Some(Transform::MaskedLm);
+        Ok(Self {
+            config,
+            words: weights.get(WORDS)?.clone(),
+            positions: weights.float(POSITIONS)?,
+            embedding_norm: weights.float("embeddings.norm")?,
+            layers: (0..config.layers)
+                .into_par_iter()
+                .map(|layer| Layer::new(weights, layer))
+                .collect::<Result<_>>()?,
+            transform: config.transform.map(|_| Linear::new(weights, "transform")).transpose()?,
+            transform_norm: masked_lm.then(|| weights.float("transform.norm")).transpose()?,
+        })
+    }
+
+    /// The state at each position that the batch reads: `[reads, width]`.
+    pub fn forward(&self, batch: &Batch) -> Result<Tensor> {
+        self.probed(batch, &|_, _| Ok(()))
+    }
+
+    fn probed(&self, batch: &Batch, probe: Probe) -> Result<Tensor> {
+        let positions = self.positions.index_select(&Tensor::new(&batch.positions[..], &Device::Cpu)?, 0)?;
+        let mut x =
+            add_norm(&self.words.rows(&batch.ids)?, &positions, &self.embedding_norm, self.config.norm_epsilon)?;
+        for (index, layer) in self.layers.iter().enumerate() {
+            x = if index + 1 < self.layers.len() {
+                layer.forward(&x, &x, &batch.spans, self.config, probe)?
+            } else {
+                // Nothing attends to the last layer, so it is computed only where it is read.
+                let read = x.index_select(&Tensor::new(&batch.reads[..], &Device::Cpu)?, 0)?;
+                layer.forward(&read, &x, &batch.read_spans, self.config, probe)?
+            };
+        }
+        let Some(dense) = &self.transform else { return Ok(x) };
+        Ok(match (self.config.transform, &self.transform_norm) {
+            (_, Some(norm)) => {
+                add_norm(&dense.forward(&x, Then::Gelu)?, &x.zeros_like()?, norm, self.config.norm_epsilon)?
+            }
+            (Some(Transform::Relu), _) => dense.forward(&x, Then::Nothing)?.relu()?,
+            _ => dense.forward(&x, Then::Nothing)?.tanh()?,
+        })
+    }
+}
+
+impl Layer {
+    fn new(weights: &Weights, layer: usize) -> Result<Self> {
+        let [query, key_value, attention_output, expand, contract] =
+            linear_names(layer).map(|name| Linear::new(weights, &name));
+        Ok(Self {
+            query: query?,
+            key_value: key_value?,
+            attention_output: attention_output?,
+            attention_norm: weights.float(&format!("layers.{layer}.attention_norm"))?,
+            expand: expand?,
+            contract: contract?,
+            output_norm: weights.float(&format!("layers.{layer}.output_norm"))?,
+        })
+    }
+
+    /// Updates the rows `x`, which attend to `context`. Both are `[rows, width]`.
+    fn forward(
+        &self,
+        x: &Tensor,
+        context: &Tensor,
+        spans: &Arc<[Span]>,
+        config: EncoderConfig,
+        probe: Probe,
+    ) -> Result<Tensor> {
+        let query = self.query.probed(x, Then::Nothing, probe)?;
+        let key_value = self.key_value.probed(context, Then::Nothing, probe)?;
+        let attended = attention(&query, &key_value, spans, config.attention_heads)?;
+        let attended = self.attention_output.probed(&attended, Then::Nothing, probe)?;
+        let x = add_norm(&attended, x, &self.attention_norm, config.norm_epsilon)?;
+
+        let wide = self.expand.probed(&x, Then::Gelu, probe)?;
+        let narrow = self.contract.probed(&wide, Then::Nothing, probe)?;
+        Ok(add_norm(&narrow, &x, &self.output_norm, config.norm_epsilon)?)
+    }
+}

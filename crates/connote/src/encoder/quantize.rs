@@ -1,0 +1,80 @@
+//! Converts an encoder's weights to int8.
+//!
+//! A few input channels of each layer are far larger than the rest, and would leave the others almost no bits. So each
+//! channel is first centred, and the large ones are shrunk while the matching weights grow (as in SmoothQuant).
+
+use std::cell::RefCell;
+
+use candle_core::{Device, Tensor};
+use connote_kernels::{Int8Rows, linear};
+use rayon::prelude::*;
+
+use super::{Batch, Encoder, EncoderConfig, Sequence, WORDS, Weight, Weights, linear_names};
+use crate::Result;
+
+/// The name that a saved model gives to this scheme, together with the rounding in `connote-kernels`.
+pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
+
+/// Measures each linear layer's inputs on `sample`, and stores the gains and shifts that even them out.
+pub(crate) fn add_smoothing(config: EncoderConfig, weights: &mut Weights, sample: &[Sequence]) -> Result<()> {
+    let read_everywhere =
+        |Sequence { ids, .. }: &Sequence| Sequence { ids: ids.clone(), reads: (0..ids.len() as u32).collect() };
+    let batch = Batch::new(&sample.iter().map(read_everywhere).collect::<Vec<_>>());
+    let found = RefCell::new(Weights::default());
+    Encoder::new(config, weights)?.probed(&batch, &|name, inputs| {
+        found.borrow_mut().insert(format!("{name}.smoothing"), smoothing(inputs)?);
+        Ok(())
+    })?;
+    weights.0.extend(found.into_inner().0);
+    Ok(())
+}
+
+/// `[2, channels]`: gains, then shifts.
+fn smoothing(inputs: &Tensor) -> Result<Tensor> {
+    let (centres, spreads): (Vec<f32>, Vec<f32>) = (inputs.t()?.contiguous()?.to_vec2::<f32>()?.into_par_iter())
+        .map(|mut channel| {
+            // The median, since a channel can be huge on a few tokens and quiet on the rest.
+            let centre = median(&mut channel);
+            (centre, channel.iter().map(|value| (value - centre).powi(2)).sum::<f32>().sqrt())
+        })
+        .unzip();
+    // No channel is enlarged: one that is quiet in a small sample may not be quiet elsewhere.
+    let typical = median(&mut spreads.clone()).max(1e-6);
+    // The square root shares a channel's excess equally between the inputs and the weights.
+    let gains: Vec<f32> = spreads.iter().map(|spread| (typical / spread.max(typical)).sqrt()).collect();
+    let shifts = gains.iter().zip(centres).map(|(gain, centre)| -gain * centre).collect();
+    Ok(Tensor::new(vec![gains, shifts], &Device::Cpu)?)
+}
+
+fn median(values: &mut [f32]) -> f32 {
+    *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
+}
+
+/// Rounds the word table and every layer's linear maps, which must have their smoothing already.
+pub(crate) fn quantize(config: EncoderConfig, weights: &mut Weights) -> Result<()> {
+    round_words(weights)?;
+    for name in (0..config.layers).flat_map(linear_names) {
+        let (weight, bias) = (weights.float(&format!("{name}.weight"))?, weights.float(&format!("{name}.bias"))?);
+        let smoothing = weights.float(&format!("{name}.smoothing"))?;
+        let (gains, shifts) = (smoothing.get(0)?, smoothing.get(1)?);
+        // What centring takes out of the inputs goes back in through the bias, unrounded.
+        let centres = (shifts / &gains)?.neg()?.unsqueeze(0)?;
+        weights.insert(format!("{name}.bias"), linear(&centres, &weight, &bias)?.squeeze(0)?);
+        weights.insert(format!("{name}.weight"), Int8Rows::from_weights(&weight, Some(&gains))?);
+    }
+    Ok(())
+}
+
+pub(crate) fn round_words(weights: &mut Weights) -> Result<()> {
+    if let Weight::Float(words) = weights.get(WORDS)? {
+        weights.insert(WORDS, Int8Rows::from_table(words)?);
+    }
+    Ok(())
+}
+
+/// Stores the int8 transpose that takes gradients back through the layer `name`. Call it before [`quantize`].
+pub(crate) fn add_transposed(weights: &mut Weights, name: &str) -> Result<()> {
+    let transposed = weights.float(&format!("{name}.weight"))?.t()?.contiguous()?;
+    weights.insert(format!("{name}.transposed"), Int8Rows::from_weights(&transposed, None)?);
+    Ok(())
+}

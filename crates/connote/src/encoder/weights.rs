@@ -1,0 +1,121 @@
+//! A model's tensors by name, and their safetensors form.
+//!
+//! Importing, quantising, adapting and saving all work on this flat map. The encoder and heads are built from it last.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use candle_core::{DType, Device, Tensor};
+use connote_kernels::{Adapter, Int8Rows};
+use safetensors::tensor::{Dtype, SafeTensors, TensorView};
+
+use crate::{Error, Result};
+
+/// An int8 tensor `NAME` is stored with its rows' steps as `NAME.steps`.
+const STEPS: &str = ".steps";
+
+#[derive(Clone)]
+pub(crate) enum Weight {
+    Float(Tensor),
+    Int8(Arc<Int8Rows>),
+}
+
+impl Weight {
+    pub fn rows(&self, rows: &[u32]) -> Result<Tensor> {
+        Ok(match self {
+            Self::Float(table) => table.index_select(&Tensor::new(rows, &Device::Cpu)?, 0)?,
+            Self::Int8(table) => table.gather(rows)?,
+        })
+    }
+}
+
+impl From<Tensor> for Weight {
+    fn from(tensor: Tensor) -> Self {
+        Self::Float(tensor)
+    }
+}
+
+impl From<Int8Rows> for Weight {
+    fn from(rows: Int8Rows) -> Self {
+        Self::Int8(Arc::new(rows))
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Weights(pub BTreeMap<String, Weight>);
+
+impl Weights {
+    pub fn insert(&mut self, name: impl Into<String>, weight: impl Into<Weight>) {
+        self.0.insert(name.into(), weight.into());
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Weight> {
+        self.0.get(name).ok_or_else(|| Error::compute(format!("it has no tensor {name}")))
+    }
+
+    pub fn float(&self, name: &str) -> Result<Tensor> {
+        match self.get(name)? {
+            Weight::Float(tensor) => Ok(tensor.clone()),
+            Weight::Int8(_) => Err(Error::compute(format!("the tensor {name} should not be int8"))),
+        }
+    }
+
+    /// The adapter on a linear layer, if it has one.
+    pub fn adapter(&self, layer: &str) -> Result<Option<Adapter>> {
+        let Ok(down) = self.float(&format!("{layer}.adapter_down")) else { return Ok(None) };
+        let up = self.float(&format!("{layer}.adapter_up"))?;
+        Ok(Some(Adapter { down, up, scale: self.float("adapter_scale")?.to_scalar()? }))
+    }
+
+    pub fn from_safetensors(bytes: &[u8]) -> Result<Self> {
+        let file = SafeTensors::deserialize(bytes).map_err(Error::compute)?;
+        let mut weights = Self::default();
+        for (name, view) in file.iter().filter(|(name, _)| !name.ends_with(STEPS)) {
+            if view.dtype() == Dtype::I8 {
+                let steps = file.tensor(&format!("{name}{STEPS}")).map_err(Error::compute)?;
+                let values = bytemuck::cast_slice(view.data()).to_vec();
+                weights.insert(name, Int8Rows::new(values, bytemuck::pod_collect_to_vec(steps.data()))?);
+            } else if view.dtype() == Dtype::F32 {
+                weights.insert(name, Tensor::from_raw_buffer(view.data(), DType::F32, view.shape(), &Device::Cpu)?);
+            } else {
+                return Err(Error::compute(format!("the tensor {name} is neither f32 nor int8")));
+            }
+        }
+        Ok(weights)
+    }
+
+    pub fn to_safetensors(&self) -> Result<Vec<u8>> {
+        let mut entries: Vec<(_, _, _, Cow<[u8]>)> = Vec::new();
+        for (name, weight) in &self.0 {
+            match weight {
+                Weight::Float(tensor) => {
+                    let bytes = bytemuck::cast_slice(&tensor.flatten_all()?.to_vec1::<f32>()?).to_vec();
+                    entries.push((name.clone(), Dtype::F32, tensor.dims().to_vec(), bytes.into()));
+                }
+                Weight::Int8(table) => {
+                    let (rows, columns) = table.dims();
+                    entries.push((
+                        name.clone(),
+                        Dtype::I8,
+                        vec![rows, columns],
+                        bytemuck::cast_slice(table.values()).into(),
+                    ));
+                    entries.push((
+                        format!("{name}{STEPS}"),
+                        Dtype::F32,
+                        vec![rows],
+                        bytemuck::cast_slice(table.steps()).into(),
+                    ));
+                }
+            }
+        }
+        let views = entries
+            .iter()
+            .map(|(name, dtype, shape, bytes)| Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?)));
+        views
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(|views| safetensors::serialize(views, None))
+            .map_err(Error::compute)
+    }
+}

@@ -1,0 +1,166 @@
+//! Heads: what a model is asked about a text, and how its answers are read.
+
+use serde::{Deserialize, Serialize};
+
+/// One question that a model answers, such as "emotion".
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub name: String,
+    pub kind: HeadKind,
+    /// Empty for a numeric head.
+    pub labels: Vec<String>,
+    /// Text added after the user's, with `<mask>` where this head reads. With none, it reads the first position.
+    pub(crate) template: Option<String>,
+    pub(crate) calibration: Calibration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HeadKind {
+    SingleLabel,
+    MultiLabel,
+    Numeric,
+}
+
+/// Outputs become `scale * output + offset` before they are read.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    pub scale: f32,
+    pub offset: f32,
+    /// The probability from which a multi-label head gives a label.
+    pub threshold: f32,
+}
+
+impl Default for Calibration {
+    fn default() -> Self {
+        Self { scale: 1.0, offset: 0.0, threshold: 0.5 }
+    }
+}
+
+/// One head's result for one text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// Each label's probability, or a numeric head's one value.
+    pub scores: Vec<f32>,
+}
+
+/// What an [`Answer`] comes to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict<'a> {
+    Label { label: &'a str, confidence: f32 },
+    Labels(Vec<&'a str>),
+    Value(f32),
+}
+
+/// One head's raw outputs for one window of a text.
+pub(crate) struct WindowOutput<'a> {
+    pub outputs: &'a [f32],
+    pub tokens: usize,
+}
+
+impl Head {
+    pub(crate) fn new(name: &str, kind: HeadKind, labels: Vec<String>) -> Self {
+        Self { name: name.to_owned(), kind, labels, template: None, calibration: Calibration::default() }
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.labels.len().max(1)
+    }
+
+    pub fn verdict(&self, answer: &Answer) -> Verdict<'_> {
+        match self.kind {
+            HeadKind::SingleLabel => {
+                let (best, confidence) = answer.best();
+                Verdict::Label { label: &self.labels[best], confidence }
+            }
+            HeadKind::MultiLabel => Verdict::Labels(self.chosen(answer).map(|label| &*self.labels[label]).collect()),
+            HeadKind::Numeric => Verdict::Value(answer.scores[0]),
+        }
+    }
+
+    /// The labels that a multi-label answer gives.
+    pub(crate) fn chosen(&self, answer: &Answer) -> impl Iterator<Item = usize> {
+        (0..answer.scores.len()).filter(|&label| answer.scores[label] >= self.calibration.threshold)
+    }
+
+    /// Joins the windows of one text. A multi-label head finds a label if any window does; others take a weighted mean.
+    pub(crate) fn answer(&self, windows: &[WindowOutput]) -> Answer {
+        if let [window] = windows {
+            return Answer { scores: self.scores(window.outputs) };
+        }
+        let (mut joined, mut total) = (vec![0.0f32; self.outputs()], 0.0);
+        for window in windows {
+            let scores = self.scores(window.outputs);
+            let weight = window.tokens as f32 * self.salience(&scores);
+            total += weight;
+            for (joined, score) in joined.iter_mut().zip(scores) {
+                *joined = match self.kind {
+                    HeadKind::MultiLabel => joined.max(score),
+                    _ => *joined + (score - *joined) * weight / total,
+                };
+            }
+        }
+        Answer { scores: joined }
+    }
+
+    /// The odds of a window's strongest label that says something, so that filler cannot outvote the part that matters.
+    fn salience(&self, scores: &[f32]) -> f32 {
+        let says_something = |label: &str| !["neutral", "other"].iter().any(|empty| label.eq_ignore_ascii_case(empty));
+        let scores = scores.iter().zip(&self.labels).filter(|(_, label)| says_something(label));
+        let strongest = scores.map(|(&score, _)| score).fold(0.0, f32::max).clamp(0.001, 0.999);
+        strongest / (1.0 - strongest)
+    }
+
+    fn scores(&self, outputs: &[f32]) -> Vec<f32> {
+        let outputs = outputs.iter().map(|output| self.calibration.scale * output + self.calibration.offset);
+        match self.kind {
+            HeadKind::SingleLabel => {
+                let largest = outputs.clone().fold(f32::MIN, f32::max);
+                let total: f32 = outputs.clone().map(|output| (output - largest).exp()).sum();
+                outputs.map(|output| (output - largest).exp() / total).collect()
+            }
+            HeadKind::MultiLabel => outputs.map(|output| 1.0 / (1.0 + (-output).exp())).collect(),
+            HeadKind::Numeric => outputs.collect(),
+        }
+    }
+}
+
+impl Answer {
+    /// The first of the highest scores, and its index.
+    pub(crate) fn best(&self) -> (usize, f32) {
+        self.scores
+            .iter()
+            .copied()
+            .enumerate()
+            .fold((0, f32::MIN), |best, next| if next.1 > best.1 { next } else { best })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn head(kind: HeadKind) -> Head {
+        Head::new("polarity", kind, ["negative", "neutral", "positive"].map(String::from).to_vec())
+    }
+
+    fn windows(outputs: &[[f32; 3]]) -> Vec<WindowOutput<'_>> {
+        outputs.iter().map(|outputs| WindowOutput { outputs, tokens: 100 }).collect()
+    }
+
+    #[test]
+    fn one_telling_window_outweighs_many_neutral_ones() {
+        let mut outputs = vec![[0.0, 3.0, 0.5]; 20];
+        outputs.push([3.0, 0.0, 0.0]);
+        let answer = head(HeadKind::SingleLabel).answer(&windows(&outputs));
+        assert_eq!(answer.best().0, 0);
+        assert!((answer.scores.iter().sum::<f32>() - 1.0).abs() < 1e-5);
+    }
+
+    #[test]
+    fn a_multi_label_head_keeps_what_any_window_found() {
+        let head = head(HeadKind::MultiLabel);
+        let answer = head.answer(&windows(&[[2.0, -2.0, -2.0], [-2.0, -2.0, 2.0]]));
+        assert_eq!(head.verdict(&answer), Verdict::Labels(vec!["negative", "positive"]));
+    }
+}

@@ -1,0 +1,118 @@
+//! Finds a model by name and gathers its parts: built in, saved in a folder, or a classifier from the hub.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use super::Manifest;
+use super::manifest::MANIFEST;
+use crate::encoder::{POSITIONS, Transform, Weights, add_smoothing, linear_names, quantize};
+use crate::pretrained::{CONFIG, Checkpoint, Top};
+use crate::text::{Reader, Reading, Vocabulary};
+use crate::{Error, Result};
+
+/// Ordinary text to measure a hub classifier's activations on, before rounding it to int8.
+const SMOOTHING_SAMPLE: [&str; 6] = [
+    "The parcel turned up two weeks late, and the box was soaked through.",
+    "@user can't believe we actually won!!! best night ever :) #cupfinal http",
+    "It is a slow, handsome film that never quite decides what it wants to say. I still liked the ending.",
+    "Why did nobody tell me that the 7:45 train was cancelled?",
+    "She moved to Lisbon in 2019 and works for a small design firm.",
+    "ok",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Int8,
+    /// Slower, and the same as transformers. Only for models whose `f32` weights exist.
+    F32,
+}
+
+/// A model as it is stored.
+#[derive(Clone)]
+pub struct ModelFiles {
+    pub(crate) manifest: Manifest,
+    pub(crate) weights: Weights,
+    pub(crate) tokenizer: Cow<'static, [u8]>,
+}
+
+impl ModelFiles {
+    /// Opens what [`Model::load`](super::Model::load) would. The result holds its base, so saving it exports it.
+    pub fn open(name: &str, precision: Precision) -> Result<Self> {
+        let folder = Path::new(name);
+        let files = if name == "fast" {
+            Self::fast().and_then(|files| files.with_base(name, precision))
+        } else if folder.join(MANIFEST).exists() {
+            Self::read(folder).and_then(|files| files.with_base(name, precision))
+        } else if folder.exists() && !folder.join(CONFIG).exists() {
+            Err(Error::NoSuchModel {
+                name: name.to_owned(),
+                reason: "that is not a folder with a connote.json or config.json",
+            })
+        } else {
+            Self::classifier(name, precision)
+        };
+        files.map_err(|error| error.in_model(name))
+    }
+
+    fn fast() -> Result<Self> {
+        macro_rules! file {
+            ($name:literal) => {
+                include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../models/fast/", $name))
+            };
+        }
+        Ok(Self {
+            manifest: Manifest::parse(file!("connote.json"), "fast")?,
+            weights: Weights::from_safetensors(file!("weights.safetensors"))?,
+            tokenizer: Cow::Borrowed(file!("tokenizer.json")),
+        })
+    }
+
+    /// It reads text as it is, with no normalising, because that is how it was trained.
+    fn classifier(name: &str, precision: Precision) -> Result<Self> {
+        let checkpoint = Checkpoint::open(name, None, Top::Classifier)?;
+        let ((encoder, mut weights), tokenizer) = (checkpoint.load(Top::Classifier)?, checkpoint.tokenizer_json()?);
+        let reading = Reading { normalize: false, spell_emoji: false, window: weights.float(POSITIONS)?.dim(0)? };
+        let heads = vec![checkpoint.head(weights.float("heads.0.bias")?.dims1()?)];
+        if precision == Precision::Int8 {
+            let reader = Reader::new(Vocabulary::from_json(&tokenizer)?, reading, &heads)?;
+            let sample = SMOOTHING_SAMPLE.iter().map(|text| reader.sequences(text)).collect::<Result<Vec<_>>>()?;
+            add_smoothing(encoder, &mut weights, &sample.concat())?;
+            quantize(encoder, &mut weights)?;
+        }
+        Ok(Self {
+            manifest: Manifest::new(checkpoint.base, encoder, reading, heads),
+            weights,
+            tokenizer: tokenizer.into(),
+        })
+    }
+
+    /// Fetches the base that a model of adapters was trained on, and merges them into it, so they cost no time.
+    pub(crate) fn with_base(mut self, name: &str, precision: Precision) -> Result<Self> {
+        let Manifest { base, encoder, includes_base, .. } = &self.manifest;
+        let refuse = |reason: String| Err(Error::Unsupported { model: name.to_owned(), reason });
+        if *includes_base {
+            return if precision == Precision::Int8 { Ok(self) } else { refuse("it is stored in int8 only".into()) };
+        }
+        let top = if encoder.transform == Some(Transform::MaskedLm) { Top::MaskedLm } else { Top::Nothing };
+        let checkpoint = Checkpoint::open(&base.id, base.commit.as_deref(), top)?;
+        let (sha256, loaded) = rayon::join(|| checkpoint.sha256(), || checkpoint.load(top));
+        if Some(sha256?) != base.sha256 {
+            return refuse(format!("the weights of its base, {}, are not the ones it was trained on", base.id));
+        }
+        let mut weights = loaded?.1;
+        for layer in (0..encoder.layers).flat_map(linear_names) {
+            if let Some(adapter) = self.weights.adapter(&layer)? {
+                let change = (adapter.up.t()? * f64::from(adapter.scale))?.matmul(&adapter.down.t()?)?;
+                let name = format!("{layer}.weight");
+                weights.insert(&name, (weights.float(&name)? + change)?);
+            }
+        }
+        weights.0.extend(self.weights.0.into_iter().filter(|(name, _)| !name.contains("adapter_")));
+        if precision == Precision::Int8 {
+            quantize(*encoder, &mut weights)?;
+        }
+        self.weights = weights;
+        self.manifest.includes_base = true;
+        Ok(self)
+    }
+}

@@ -1,0 +1,64 @@
+//! `connote.json`: everything about a saved model except its tensors and tokenizer.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::encoder::{EncoderConfig, SCHEME};
+use crate::pretrained::Base;
+use crate::text::Reading;
+use crate::{Error, Head, Result};
+
+pub(super) const MANIFEST: &str = "connote.json";
+
+/// Raise this when an older connote would misread a new file. Every earlier format must still open.
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub format: u32,
+    pub heads: Vec<Head>,
+    /// Steps of message passing between the heads. With 1, none is passed.
+    pub message_steps: usize,
+    pub reading: Reading,
+    pub encoder: EncoderConfig,
+    pub quantization: String,
+    pub base: Base,
+    /// If not, the weights are adapters and heads, and the rest comes from `base`.
+    pub includes_base: bool,
+    /// By file name. Filled in on saving.
+    pub sha256: BTreeMap<String, String>,
+}
+
+impl Manifest {
+    pub fn new(base: Base, encoder: EncoderConfig, reading: Reading, heads: Vec<Head>) -> Self {
+        let (quantization, sha256) = (SCHEME.to_owned(), BTreeMap::new());
+        Self {
+            format: FORMAT,
+            heads,
+            message_steps: 1,
+            reading,
+            encoder,
+            quantization,
+            base,
+            includes_base: true,
+            sha256,
+        }
+    }
+
+    pub(super) fn parse(json: &[u8], model: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let Version { format } = serde_json::from_slice(json).map_err(Error::in_file(MANIFEST))?;
+        if format > FORMAT {
+            return Err(Error::TooNew { model: model.to_owned(), version: format });
+        }
+        let manifest: Self = serde_json::from_slice(json).map_err(Error::in_file(MANIFEST))?;
+        if manifest.quantization != SCHEME {
+            return Err(Error::compute(format!("{MANIFEST} names an unknown quantisation, {}", manifest.quantization)));
+        }
+        Ok(manifest)
+    }
+}

@@ -1,0 +1,71 @@
+//! The encoder with its heads on top: token sequences in, raw outputs out.
+
+use candle_core::Tensor;
+use rayon::prelude::*;
+
+use super::Manifest;
+use super::messages::Messages;
+use crate::encoder::{Batch, Encoder, Linear, POSITIONS, Sequence, Weights, batches};
+use crate::{Error, Head, Result};
+
+pub(crate) struct Network {
+    encoder: Encoder,
+    heads: Vec<Linear>,
+    messages: Option<Messages>,
+}
+
+impl Network {
+    pub fn new(manifest: &Manifest, weights: &Weights) -> Result<Self> {
+        let positions = weights.float(POSITIONS)?.dim(0)?;
+        if manifest.heads.is_empty() || manifest.encoder.layers == 0 || manifest.reading.window > positions {
+            return Err(Error::compute(format!(
+                "it needs a head, a layer, and a window of at most {positions} tokens"
+            )));
+        }
+        if weights.get(&format!("layers.{}.output_norm", manifest.encoder.layers)).is_ok() {
+            return Err(Error::compute(format!("it has weights for more than its {} layers", manifest.encoder.layers)));
+        }
+        let head = |(index, head): (usize, &Head)| {
+            let outputs = weights.float(&format!("heads.{index}.bias"))?.dims1()?;
+            if outputs != head.outputs() || head.labels.is_empty() != (head.kind == crate::HeadKind::Numeric) {
+                return Err(Error::compute(format!(
+                    "the head {} has {outputs} outputs for {} labels",
+                    head.name,
+                    head.labels.len()
+                )));
+            }
+            Linear::new(weights, &format!("heads.{index}"))
+        };
+        let sizes: Vec<usize> = manifest.heads.iter().map(Head::outputs).collect();
+        Ok(Self {
+            heads: manifest.heads.iter().enumerate().map(head).collect::<Result<_>>()?,
+            encoder: Encoder::new(manifest.encoder, weights)?,
+            messages: (manifest.message_steps > 1)
+                .then(|| Messages::new(weights, &sizes, manifest.message_steps))
+                .transpose()?,
+        })
+    }
+
+    /// `[sequences, outputs]`, with the heads' outputs side by side.
+    pub fn forward(&self, batch: &Batch) -> Result<Tensor> {
+        let states = self.encoder.forward(batch)?;
+        let states = states.reshape((batch.sequences(), (), states.dim(1)?))?; // [sequences, reads, width]
+        let reads = states.dim(1)?;
+        let outputs = (self.heads.iter().enumerate())
+            .map(|(index, head)| head.apply(&states.get_on_dim(1, index % reads)?.contiguous()?))
+            .collect::<Result<Vec<_>>>()?;
+        let outputs = Tensor::cat(&outputs, 1)?.contiguous()?;
+        match &self.messages {
+            Some(messages) => messages.pass(|received| Ok((&outputs + received)?), batch.sequences()),
+            None => Ok(outputs),
+        }
+    }
+
+    /// A row of outputs for each sequence. Each thread takes whole batches, and helps the others when none is left.
+    pub fn run(&self, sequences: &[&Sequence]) -> Result<Vec<Vec<f32>>> {
+        let run = |batch: &[&Sequence]| Ok(self.forward(&Batch::new(batch.iter().copied()))?.to_vec2()?);
+        let rows: Vec<Vec<Vec<f32>>> =
+            batches(sequences).into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;
+        Ok(rows.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns a text into the token sequences that the encoder reads: clean, tokenise, cut into windows, add the template.
+
+mod clean;
+mod vocabulary;
+mod windows;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::encoder::Sequence;
+use crate::{Error, Head, Result};
+use clean::Cleaned;
+
+pub(crate) use clean::duplicate_key;
+pub use clean::{GAP, is_blank};
+pub(crate) use vocabulary::Vocabulary;
+
+/// A longer text is not read, and gets the status `too_long`.
+pub const MAX_CHARACTERS: usize = 100_000;
+
+/// Marks the place in a head's template where that head reads the encoder.
+pub(crate) const TEMPLATE_GAP: &str = "<mask>";
+
+/// How a model reads text. Saved with it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    /// Whether mentions, links, HTML entities, quotation marks, spaces and a long text's repeats are normalised.
+    pub normalize: bool,
+    /// Whether emoji are replaced by their names, for a vocabulary that has no tokens for them.
+    pub spell_emoji: bool,
+    /// The most tokens in one sequence, everything included.
+    pub window: usize,
+}
+
+/// A token, and the bytes of the original text that it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub id: u32,
+    pub span: Range<usize>,
+}
+
+pub(crate) struct Reader {
+    vocabulary: Vocabulary,
+    reading: Reading,
+    /// One for each head, or none if the heads all read the first position.
+    templates: Vec<Vec<u32>>,
+    /// The tokens of text that fit in a window.
+    room: usize,
+}
+
+impl Reader {
+    pub fn new(vocabulary: Vocabulary, reading: Reading, heads: &[Head]) -> Result<Self> {
+        let mut templates = Vec::new();
+        for template in heads.iter().filter_map(|head| head.template.as_ref()) {
+            let template = format!(" {template}");
+            let Some((before, after)) = template.split_once(TEMPLATE_GAP) else {
+                return Err(Error::compute(format!("the template \"{}\" has no {TEMPLATE_GAP}", template.trim())));
+            };
+            templates
+                .push([vocabulary.ids(before.trim_end())?, vec![vocabulary.mask], vocabulary.ids(after)?].concat());
+        }
+        if !templates.is_empty() && templates.len() != heads.len() {
+            return Err(Error::compute("either every head has a template or none does"));
+        }
+        let room = reading.window.saturating_sub(2 + templates.iter().map(Vec::len).sum::<usize>());
+        if room < 8 {
+            return Err(Error::compute(format!("a window of {} tokens leaves no room for the text", reading.window)));
+        }
+        Ok(Self { vocabulary, reading, templates, room })
+    }
+
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    /// The text's tokens, with each gap as the mask token.
+    pub fn tokens(&self, text: &str) -> Result<Vec<Token>> {
+        let cleaned = Cleaned::new(text, self.reading);
+        let (mut tokens, mut from) = (Vec::new(), 0);
+        for gap in &cleaned.gaps {
+            // As in pretraining, the mask token stands for the space before its word too.
+            self.vocabulary.push_tokens(cleaned.text[from..gap.start].trim_end(), from, &mut tokens)?;
+            tokens.push(Token { id: self.vocabulary.mask, span: gap.clone() });
+            from = gap.end;
+        }
+        self.vocabulary.push_tokens(&cleaned.text[from..], from, &mut tokens)?;
+        for token in &mut tokens {
+            token.span = cleaned.original(&token.span);
+        }
+        Ok(tokens)
+    }
+
+    /// One sequence for each window of the text. Together they hold all that it says.
+    pub fn sequences(&self, text: &str) -> Result<Vec<Sequence>> {
+        let mut tokens = self.tokens(text)?;
+        if self.reading.normalize && tokens.len() > self.room {
+            tokens = windows::without_repeats(text, &tokens);
+        }
+        Ok(windows::split(text, &tokens, self.room).into_iter().map(|window| self.sequence(window)).collect())
+    }
+
+    fn sequence(&self, window: &[Token]) -> Sequence {
+        let Vocabulary { start, end, mask, .. } = self.vocabulary;
+        let mask_at = |ids: &[u32]| ids.iter().position(|&id| id == mask).map(|at| at as u32);
+        let mut ids: Vec<u32> = [start].into_iter().chain(window.iter().map(|token| token.id)).collect();
+        // A text's own gap takes the place of the first head's template.
+        let mut reads = Vec::from_iter(if self.templates.is_empty() { Some(0) } else { mask_at(&ids) });
+        for template in self.templates.iter().skip(reads.len()) {
+            reads.extend(mask_at(template).map(|at| ids.len() as u32 + at));
+            ids.extend(template);
+        }
+        ids.push(end);
+        Sequence { ids, reads }
+    }
+}

@@ -1,0 +1,145 @@
+//! Training rows, checked: finds each head's labels and names what looks wrong with them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::labels::{LabelIndex, Target, key};
+use crate::text::duplicate_key;
+use crate::{Error, Head, HeadKind, LabelledText, Result, Status};
+
+/// A label with fewer rows is named in a note, and none of its rows is held out.
+pub(super) const TINY_CLASS: usize = 5;
+
+pub struct Dataset {
+    pub(super) heads: Vec<Head>,
+    pub(super) texts: Vec<String>,
+    /// By row, then by head.
+    pub(super) targets: Vec<Vec<Option<Target>>>,
+    /// The rows, grouped with their repeats.
+    pub(super) duplicates: Vec<Vec<usize>>,
+    notes: Vec<String>,
+}
+
+impl Dataset {
+    /// Each row's annotations follow `heads`. Rows with no usable text or no label are left out, with a note.
+    pub fn new(heads: &[(String, HeadKind)], mut rows: Vec<LabelledText>) -> Result<Self> {
+        let (given, mut notes) = (rows.len(), Vec::new());
+        rows.retain(|row| Status::of(&row.text) == Status::Ok && row.annotations.iter().any(Option::is_some));
+        if rows.len() < given {
+            notes.push(format!(
+                "{} of {given} rows are left out: their text is blank or too long, or they have no label",
+                given - rows.len()
+            ));
+        }
+        if heads.is_empty() || rows.iter().any(|row| row.annotations.len() != heads.len()) {
+            return Err(Error::Data(
+                "training needs at least one head, and an annotation or `None` for each in every row".into(),
+            ));
+        }
+        let mut data = Self {
+            heads: Vec::new(),
+            texts: Vec::new(),
+            targets: vec![Vec::new(); rows.len()],
+            duplicates: duplicates(&rows),
+            notes,
+        };
+        for (index, (name, kind)) in heads.iter().enumerate() {
+            let head = Head::new(name, *kind, labels(&rows, index));
+            let mut labels = LabelIndex::new(&head);
+            labels.check_size(name)?;
+            for (row, targets) in rows.iter().zip(&mut data.targets) {
+                targets.push(row.annotations[index].as_ref().map(|annotation| labels.target(annotation)).transpose()?);
+            }
+            data.heads.push(head);
+        }
+        data.texts = rows.into_iter().map(|row| row.text).collect();
+        for head in 0..heads.len() {
+            data.check(head)?;
+        }
+        Ok(data)
+    }
+
+    pub fn heads(&self) -> &[Head] {
+        &self.heads
+    }
+
+    /// What the person who labelled the rows should know.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// How many rows have each of a head's labels.
+    pub(super) fn counts(&self, head: usize) -> Vec<usize> {
+        let mut counts = vec![0; self.heads[head].labels.len()];
+        for &label in self.targets.iter().filter_map(|row| row[head].as_ref()).flat_map(Target::labels) {
+            counts[label] += 1;
+        }
+        counts
+    }
+
+    fn check(&mut self, head: usize) -> Result<()> {
+        let Head { name, kind, labels, .. } = &self.heads[head];
+        let targets = || self.targets.iter().filter_map(|row| row[head].as_ref());
+        let Some(first) = targets().next() else {
+            return Err(Error::Data(format!("no row has both a text and a label for {name}")));
+        };
+        if targets().all(|target| target == first) {
+            return Err(Error::Data(format!("every row has the same answer for {name}, so there is nothing to learn")));
+        }
+
+        let (counts, mut tiny) = (self.counts(head), Vec::new());
+        for (label, &count) in labels.iter().zip(&counts) {
+            let intended =
+                labels.iter().zip(&counts).find(|&(other, &many)| many >= 10 * count && is_typo(label, other));
+            match intended {
+                Some((other, _)) => self.notes.push(format!(
+                    "{name}: is \"{label}\" ({count}) a typo for \"{other}\"? It stays a label of its own"
+                )),
+                None if count < TINY_CLASS => tiny.push(format!("\"{label}\" ({count})")),
+                None => {}
+            }
+        }
+        if !tiny.is_empty() {
+            self.notes.push(format!("{name}: too few rows to learn well: {}", tiny.join(", ")));
+        }
+
+        let disagree = |rows: &Vec<usize>| {
+            let mut targets = rows.iter().filter_map(|&row| self.targets[row][head].as_ref());
+            targets.next().is_some_and(|first| targets.any(|target| target != first))
+        };
+        let conflicts: Vec<usize> = self.duplicates.iter().filter(|rows| disagree(rows)).map(|rows| rows[0]).collect();
+        if let Some(&row) = conflicts.first().filter(|_| *kind != HeadKind::Numeric) {
+            let text: String = self.texts[row].chars().take(60).collect();
+            self.notes
+                .push(format!("{name}: repeated texts with different labels: {}, such as {text:?}", conflicts.len()));
+        }
+        Ok(())
+    }
+}
+
+fn duplicates(rows: &[LabelledText]) -> Vec<Vec<usize>> {
+    let (mut groups, mut seen) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    for (index, row) in rows.iter().enumerate() {
+        let group = *seen.entry(duplicate_key(&row.text)).or_insert(groups.len());
+        groups.resize(groups.len().max(group + 1), Vec::new());
+        groups[group].push(index);
+    }
+    groups
+}
+
+/// A head's labels in alphabetical order, each in its commonest spelling.
+fn labels(rows: &[LabelledText], head: usize) -> Vec<String> {
+    let mut spellings: BTreeMap<String, BTreeMap<&str, usize>> = BTreeMap::new();
+    for label in rows.iter().filter_map(|row| row.annotations[head].as_ref()).flat_map(|annotation| annotation.labels())
+    {
+        *spellings.entry(key(label)).or_default().entry(label.trim()).or_default() += 1;
+    }
+    let commonest =
+        |counts: BTreeMap<&str, usize>| Some(counts.into_iter().max_by_key(|&(_, count)| count)?.0.to_owned());
+    spellings.into_values().filter_map(commonest).collect()
+}
+
+fn is_typo(label: &str, other: &str) -> bool {
+    label.len() >= 3
+        && !label.contains(|c: char| c.is_ascii_digit())
+        && strsim::osa_distance(&key(label), &key(other)) == 1
+}

@@ -1,0 +1,76 @@
+//! The training loss: cross-entropy, binary cross-entropy or squared error for each head that a row is labelled for.
+
+use candle_core::{D, Device, Tensor};
+
+use super::Example;
+use crate::labels::Target;
+use crate::{Head, HeadKind, Result};
+
+pub(super) struct Loss<'a> {
+    heads: &'a [Head],
+    /// By head, then by label. Only single-label heads use them.
+    label_weights: Vec<Vec<f32>>,
+}
+
+impl<'a> Loss<'a> {
+    /// A label's rows count in proportion to `frequency ^ -balance`, scaled so that the mean row counts 1.
+    pub fn new(heads: &'a [Head], examples: &[Example], balance: f32) -> Self {
+        let weights = |(index, head): (usize, &Head)| {
+            let mut counts = vec![0f32; head.outputs()];
+            for &label in examples.iter().filter_map(|example| example.targets[index].as_ref()).flat_map(Target::labels)
+            {
+                counts[label] += 1.0;
+            }
+            // The extra rows keep a stray typo from getting the largest weight by far.
+            let weight = |count: &f32| (count + 10.0).powf(-balance);
+            let scale = counts.iter().sum::<f32>() / counts.iter().map(|count| count * weight(count)).sum::<f32>();
+            counts.iter().map(|count| scale * weight(count)).collect()
+        };
+        Self { heads, label_weights: heads.iter().enumerate().map(weights).collect() }
+    }
+
+    /// The sum over the rows of `outputs`, each a window of the matching example. A text's windows share its weight.
+    pub fn of(&self, outputs: &Tensor, examples: &[&Example]) -> Result<Tensor> {
+        let (mut total, mut start) = (Tensor::new(0f32, &Device::Cpu)?, 0);
+        for (index, head) in self.heads.iter().enumerate() {
+            let outputs = outputs.narrow(1, start, head.outputs())?;
+            start += head.outputs();
+            let (mut targets, mut weights) = (Vec::new(), Vec::new());
+            for example in examples {
+                let (target, weight) = self.dense(index, example.targets[index].as_ref());
+                targets.push(target);
+                weights.push(weight / example.windows.len() as f32);
+            }
+            let targets = Tensor::new(targets, &Device::Cpu)?;
+            let losses = match head.kind {
+                HeadKind::SingleLabel => {
+                    let shifted = outputs.broadcast_sub(&outputs.max_keepdim(D::Minus1)?.detach())?;
+                    (shifted.exp()?.sum(1)?.log()? - (shifted * targets)?.sum(1)?)?
+                }
+                HeadKind::MultiLabel => {
+                    let shift = outputs.relu()?.detach();
+                    let softplus = (((&outputs - &shift)?.exp()? + shift.neg()?.exp()?)?.log()? + shift)?;
+                    (softplus - (outputs * targets)?)?.sum(1)?
+                }
+                HeadKind::Numeric => (outputs - targets)?.sqr()?.sum(1)?,
+            };
+            total = (total + (losses * Tensor::new(weights, &Device::Cpu)?)?.sum_all()?)?;
+        }
+        Ok(total)
+    }
+
+    /// A target as one number for each output, and its weight: 0 if there is none.
+    fn dense(&self, index: usize, target: Option<&Target>) -> (Vec<f32>, f32) {
+        let head = &self.heads[index];
+        let mut dense = vec![0.0; head.outputs()];
+        let Some(target) = target else { return (dense, 0.0) };
+        for &label in target.labels() {
+            dense[label] = 1.0;
+        }
+        match *target {
+            Target::Label(label) => (dense, self.label_weights[index][label]),
+            Target::Labels(_) => (dense, 1.0),
+            Target::Value(value) => (vec![(value - head.calibration.offset) / head.calibration.scale], 1.0),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Trains a model on labelled rows: check the data, set up the network, fit it, round it to int8, calibrate it.
+
+mod calibrate;
+mod checkpoint;
+mod dataset;
+mod fit;
+mod loss;
+mod recipe;
+mod setup;
+mod split;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::encoder::Sequence;
+use crate::evaluate::{Scored, main_score};
+use crate::labels::Target;
+use crate::model::Outputs;
+use crate::{Head, HeadKind, Model, ModelFiles, Precision, Result};
+use setup::Setup;
+
+pub use dataset::Dataset;
+pub use recipe::{Adapters, HeadRecipe, Recipe};
+
+pub struct Options {
+    pub seed: u64,
+    /// A file that progress is saved to, and resumed from if it is from the same run.
+    pub checkpoint: Option<PathBuf>,
+    pub checkpoint_every: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { seed: 0, checkpoint: None, checkpoint_every: Duration::from_secs(60) }
+    }
+}
+
+/// What training reports as it goes.
+#[derive(Debug)]
+pub enum Progress {
+    Note(String),
+    Started {
+        train_rows: usize,
+        dev_rows: usize,
+        epochs: usize,
+        steps: usize,
+        resumed_at: usize,
+    },
+    Step {
+        step: usize,
+        examples: usize,
+        loss: f32,
+    },
+    /// `dev_score` is the mean of the heads' main scores.
+    Epoch {
+        epoch: usize,
+        dev_score: Option<f64>,
+    },
+}
+
+pub struct Trained {
+    pub files: ModelFiles,
+    /// For the heads that have dev rows.
+    pub summary: Vec<HeadSummary>,
+}
+
+/// How the saved model does on the dev rows, which also chose its epoch and its calibration.
+#[derive(Debug)]
+pub struct HeadSummary {
+    pub name: String,
+    pub measure: &'static str,
+    pub rows: usize,
+    pub score: f64,
+    /// The score of always giving the commonest answer.
+    pub baseline: f64,
+}
+
+/// A row as the network reads it.
+struct Example<'a> {
+    windows: Vec<Sequence>,
+    targets: &'a [Option<Target>],
+}
+
+pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dyn FnMut(Progress)) -> Result<Trained> {
+    recipe.check("in use")?;
+    recipe
+        .unused(data.heads())
+        .into_iter()
+        .for_each(|name| report(Progress::Note(format!("the recipe's {name} matches nothing in the data"))));
+    let (train_rows, dev_rows) = split::split(data, recipe, options.seed);
+    let setup =
+        Setup::new(data, &train_rows, recipe, options.seed, report).map_err(|error| error.in_model(&recipe.base))?;
+    let (train, dev) = (setup.examples(data, &train_rows)?, setup.examples(data, &dev_rows)?);
+    let run = checkpoint::fingerprint(data, recipe, options.seed, &setup.manifest);
+    fit::Fit { setup: &setup, recipe, options, run, train: &train, dev: &dev }.run(report)?;
+    let mut files = setup.finish(&train)?;
+    if dev.is_empty() {
+        return Ok(Trained { files, summary: Vec::new() });
+    }
+
+    // Calibration and the summary use the model exactly as it will be loaded.
+    let copy = files.clone().with_base(&recipe.base, Precision::Int8)?;
+    let outputs = outputs(&Model::new(&copy.manifest, &copy.weights, &copy.tokenizer)?, &dev)?;
+    let (heads, mut summary) = (&mut files.manifest.heads, Vec::new());
+    for head in 0..heads.len() {
+        let rows = labelled(&dev, &outputs, head);
+        if rows.is_empty() {
+            continue;
+        }
+        calibrate::calibrate(heads, head, &rows);
+        let commonest =
+            calibrate::commonest_answer(&heads[head], train.iter().filter_map(|row| row.targets[head].as_ref()));
+        summary.push(HeadSummary {
+            name: heads[head].name.clone(),
+            measure: match heads[head].kind {
+                HeadKind::SingleLabel => "macro-F1",
+                HeadKind::MultiLabel => "Jaccard",
+                HeadKind::Numeric => "Pearson",
+            },
+            rows: rows.len(),
+            score: score(heads, head, &rows),
+            baseline: main_score(&heads[head], &rows.iter().map(|row| (row.0, Some(&commonest))).collect::<Vec<_>>()),
+        });
+    }
+    Ok(Trained { files, summary })
+}
+
+fn outputs(model: &Model, examples: &[Example]) -> Result<Vec<Outputs>> {
+    model.outputs(&examples.iter().map(|example| &example.windows[..]).collect::<Vec<_>>())
+}
+
+/// A dev row's target for one head, and the network's outputs for it.
+type DevRow<'a> = (&'a Target, &'a Outputs);
+
+fn labelled<'a>(examples: &'a [Example], outputs: &'a [Outputs], head: usize) -> Vec<DevRow<'a>> {
+    examples
+        .iter()
+        .zip(outputs)
+        .filter_map(|(example, outputs)| Some((example.targets[head].as_ref()?, outputs)))
+        .collect()
+}
+
+fn score(heads: &[Head], head: usize, rows: &[DevRow]) -> f64 {
+    let answers: Vec<_> = rows.iter().map(|(_, outputs)| outputs.answer(heads, head)).collect();
+    let scored: Vec<Scored> = rows.iter().zip(&answers).map(|((target, _), answer)| (*target, Some(answer))).collect();
+    main_score(&heads[head], &scored)
+}

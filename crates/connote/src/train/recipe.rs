@@ -1,0 +1,163 @@
+//! A recipe: every setting of a training run, read from TOML.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::labels::key;
+use crate::model::MOST_STEPS;
+use crate::text::TEMPLATE_GAP;
+use crate::{Error, Head, Result};
+
+macro_rules! built_in {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../recipes/", $name, ".toml")))),*]
+    };
+}
+
+const BUILT_IN: [(&str, &str); 3] = built_in!("fast", "balanced", "best");
+
+/// `docs/training.md` explains each setting.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recipe {
+    pub base: String,
+    /// With none, the whole encoder but its word table is tuned.
+    pub adapters: Option<Adapters>,
+    pub cloze: bool,
+    pub message_steps: usize,
+    pub window: usize,
+    pub epochs: usize,
+    /// A small data set gets more epochs, until it has this many steps.
+    pub min_steps: usize,
+    /// A large one gets fewer, down to one, to stay within this many.
+    pub max_steps: Option<usize>,
+    pub patience: usize,
+    pub batch: usize,
+    pub learning_rate: f32,
+    pub head_learning_rate: f32,
+    pub warmup: f32,
+    pub weight_decay: f32,
+    pub clip: f32,
+    pub balance: f32,
+    pub dev_share: f32,
+    pub max_dev_rows: usize,
+    pub heads: BTreeMap<String, HeadRecipe>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Adapters {
+    pub rank: usize,
+    pub scale: f32,
+    /// The share of the layers, from the top, that get adapters.
+    pub layers: f32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HeadRecipe {
+    pub template: Option<String>,
+    /// Words that could fill the gap for each label. By default, the label's name.
+    pub words: BTreeMap<String, Vec<String>>,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            base: String::new(),
+            adapters: None,
+            cloze: true,
+            message_steps: 1,
+            window: 256,
+            epochs: 3,
+            min_steps: 0,
+            max_steps: None,
+            patience: 2,
+            batch: 16,
+            learning_rate: 6e-4,
+            head_learning_rate: 6e-4,
+            warmup: 0.06,
+            weight_decay: 0.01,
+            clip: 1.0,
+            balance: 0.5,
+            dev_share: 0.1,
+            max_dev_rows: 1000,
+            heads: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Adapters {
+    fn default() -> Self {
+        Self { rank: 8, scale: 2.0, layers: 0.75 }
+    }
+}
+
+impl Recipe {
+    /// A built-in recipe by name, or else a TOML file.
+    pub fn load(name: &str) -> Result<Self> {
+        let invalid = |reason: String| Error::Recipe { name: name.to_owned(), reason };
+        let toml = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
+            Some((_, toml)) => (*toml).to_owned(),
+            None => std::fs::read_to_string(name)
+                .map_err(|error| invalid(format!("{error}. The built-in recipes are fast, balanced and best")))?,
+        };
+        let recipe: Self = toml::from_str(&toml).map_err(|error| {
+            let line = error.span().map_or(0, |span| toml[..span.start].matches('\n').count()) + 1;
+            invalid(format!("line {line}: {}", error.message().trim()))
+        })?;
+        recipe.check(name)?;
+        Ok(recipe)
+    }
+
+    pub(super) fn check(&self, name: &str) -> Result<()> {
+        let adapters = self.adapters.unwrap_or_default();
+        let share = |value: f32| (0.0..=1.0).contains(&value);
+        let has_gap = |template: &String| template.matches(TEMPLATE_GAP).count() == 1;
+        let rules = [
+            (self.epochs > 0 && self.batch > 0 && self.patience > 0, "epochs, batch and patience must be at least 1"),
+            ((1..=MOST_STEPS).contains(&self.message_steps), "message_steps must be from 1 to 16"),
+            ((1..=1024).contains(&adapters.rank), "adapters.rank must be from 1 to 1024"),
+            (
+                self.learning_rate > 0.0 && self.head_learning_rate > 0.0 && self.clip > 0.0,
+                "learning rates and clip must be above 0",
+            ),
+            (
+                [self.warmup, self.balance, adapters.layers].into_iter().all(share),
+                "warmup, balance and adapters.layers must be from 0 to 1",
+            ),
+            ((0.0..=0.5).contains(&self.dev_share), "dev_share must be from 0 to 0.5"),
+            (
+                self.heads.values().filter_map(|head| head.template.as_ref()).all(has_gap),
+                "a template needs exactly one <mask>",
+            ),
+        ];
+        match rules.into_iter().find(|(holds, _)| !holds) {
+            Some((_, rule)) => Err(Error::Recipe { name: name.to_owned(), reason: rule.to_owned() }),
+            None => Ok(()),
+        }
+    }
+
+    /// The heads and labels that it has settings for, and `heads` does not have.
+    pub(super) fn unused(&self, heads: &[Head]) -> Vec<String> {
+        let mut unused = Vec::new();
+        for (name, settings) in &self.heads {
+            match heads.iter().find(|head| head.name == *name) {
+                Some(head) => {
+                    let is_unknown = |label: &&String| head.labels.iter().all(|known| key(known) != key(label));
+                    unused.extend(
+                        settings.words.keys().filter(is_unknown).map(|label| format!("heads.{name}.words.{label}")),
+                    );
+                }
+                None => unused.push(format!("heads.{name}")),
+            }
+        }
+        unused
+    }
+
+    pub(super) fn epochs_for(&self, steps_per_epoch: usize) -> usize {
+        let most = self.max_steps.map_or(usize::MAX, |steps| (steps / steps_per_epoch).max(1));
+        self.epochs.min(most).max(self.min_steps.div_ceil(steps_per_epoch))
+    }
+}

@@ -1,0 +1,244 @@
+//! Turns a pretrained checkpoint into a network with trainable weights, and that network into a model's files.
+
+use candle_core::{DType, Device, Tensor, Var};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::{Adapters, Dataset, Example, Progress, Recipe};
+use crate::encoder::{
+    POSITIONS, Sequence, WORDS, Weights, add_smoothing, add_transposed, linear_names, quantize, round_words,
+};
+use crate::labels::{Target, key};
+use crate::model::{MESSAGES, Manifest};
+use crate::pretrained::{Checkpoint, Top};
+use crate::text::{Reader, Reading, TEMPLATE_GAP, Vocabulary};
+use crate::{Error, Head, HeadKind, Model, ModelFiles, Result};
+
+/// About how many tokens of training text the int8 smoothing and the heads' biases are measured on.
+const SAMPLE_TOKENS: usize = 1024;
+
+pub(super) struct Setup {
+    pub manifest: Manifest,
+    /// Reads the variables in `trainable`, so it changes as they do.
+    pub model: Model,
+    pub trainable: Vec<(String, Var)>,
+    /// What is saved besides.
+    frozen: Weights,
+    tokenizer: Vec<u8>,
+}
+
+impl Setup {
+    pub fn new(
+        data: &Dataset,
+        rows: &[usize],
+        recipe: &Recipe,
+        seed: u64,
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<Self> {
+        if recipe.base.is_empty() {
+            return Err(Error::Recipe {
+                name: "in use".into(),
+                reason: "it names no base. Pass one with --base".into(),
+            });
+        }
+        let mut checkpoint = Checkpoint::open(&recipe.base, None, Top::Nothing)?;
+        let top = if recipe.cloze && checkpoint.has_masked_lm()? { Top::MaskedLm } else { Top::Nothing };
+        if recipe.cloze && top == Top::Nothing {
+            report(Progress::Note(format!("{} cannot fill gaps, so the heads start from nothing", recipe.base)));
+        }
+        let (sha256, loaded) = rayon::join(|| checkpoint.sha256(), || checkpoint.load(top));
+        let ((encoder, mut weights), tokenizer) = (loaded?, checkpoint.tokenizer_json()?);
+        checkpoint.base.sha256 = Some(sha256?);
+
+        let vocabulary = Vocabulary::from_json(&tokenizer)?;
+        let window = recipe.window.min(weights.float(POSITIONS)?.dim(0)?);
+        let reading = Reading { normalize: true, spell_emoji: !vocabulary.tells_emoji_apart()?, window };
+        let heads = (0..data.heads.len()).map(|head| describe_head(data, head, recipe, top)).collect();
+        let mut manifest = Manifest::new(checkpoint.base, encoder, reading, heads);
+        manifest.includes_base = recipe.adapters.is_none();
+        let reader = Reader::new(vocabulary, reading, &manifest.heads)
+            .map_err(|error| Error::Recipe { name: "in use".into(), reason: error.to_string() })?;
+        let windows = rows.iter().take(SAMPLE_TOKENS / 3).map(|&row| reader.sequences(&data.texts[row]));
+        let sample = sample(windows.collect::<Result<Vec<_>>>()?.iter().flatten());
+
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        for (index, head) in manifest.heads.iter().enumerate() {
+            let (weight, bias) = initial_head(head, recipe, &weights, reader.vocabulary(), &mut random)?;
+            weights.insert(format!("heads.{index}.weight"), weight);
+            weights.insert(format!("heads.{index}.bias"), bias);
+        }
+        if recipe.message_steps > 1 && manifest.heads.len() > 1 {
+            manifest.message_steps = recipe.message_steps;
+            let outputs = manifest.heads.iter().map(Head::outputs).sum::<usize>();
+            weights.insert(MESSAGES, Tensor::zeros((outputs, outputs), DType::F32, &Device::Cpu)?);
+        }
+        match recipe.adapters {
+            Some(adapters) => {
+                add_smoothing(encoder, &mut weights, &sample)?;
+                add_adapters(&mut weights, encoder.layers, adapters, &mut random)?;
+                quantize(encoder, &mut weights)?;
+            }
+            // The word table stays frozen: most of its rows would get no gradient, and drift from those that do.
+            None => round_words(&mut weights)?,
+        }
+
+        let is_trained = |name: &str| match recipe.adapters {
+            Some(_) => name.contains(".adapter_") || is_head(name),
+            None => name != WORDS,
+        };
+        let (mut trainable, mut frozen) = (Vec::new(), Weights::default());
+        for name in weights.0.keys().cloned().collect::<Vec<_>>() {
+            if is_trained(&name) {
+                let variable = Var::from_tensor(&weights.float(&name)?)?;
+                weights.insert(&name, variable.as_tensor().clone());
+                trainable.push((name, variable));
+            } else if manifest.includes_base || name.ends_with(".smoothing") || name == "adapter_scale" {
+                frozen.insert(&name, weights.get(&name)?.clone());
+            }
+        }
+        let network = crate::model::Network::new(&manifest, &weights)?;
+        let setup = Self {
+            model: Model { heads: manifest.heads.clone(), reader, network },
+            manifest,
+            trainable,
+            frozen,
+            tokenizer,
+        };
+        setup.centre_heads(data, &sample)?;
+        Ok(setup)
+    }
+
+    /// Sets each output's bias so that its mean starts at the label's prior, however common the label's word is.
+    fn centre_heads(&self, data: &Dataset, sample: &[Sequence]) -> Result<()> {
+        let outputs = Tensor::new(self.model.network.run(&sample.iter().collect::<Vec<_>>())?, &Device::Cpu)?;
+        let (means, mut start) = (outputs.mean(0)?, 0);
+        for (index, head) in self.manifest.heads.iter().enumerate() {
+            let rows = data.targets.iter().filter(|row| row[index].is_some()).count();
+            let log_odds = |count: usize| ((count + 1) as f32 / (rows - count + 1) as f32).ln();
+            let priors = match head.kind {
+                HeadKind::MultiLabel => data.counts(index).into_iter().map(log_odds).collect(),
+                _ => vec![0.0; head.outputs()],
+            };
+            let bias = (Tensor::new(priors, &Device::Cpu)? - means.narrow(0, start, head.outputs())?)?;
+            let name = format!("heads.{index}.bias");
+            self.trainable
+                .iter()
+                .filter(|(other, _)| *other == name)
+                .try_for_each(|(_, variable)| variable.set(&bias))?;
+            start += head.outputs();
+        }
+        Ok(())
+    }
+
+    pub fn examples<'a>(&self, data: &'a Dataset, rows: &[usize]) -> Result<Vec<Example<'a>>> {
+        let example = |&row: &usize| {
+            Ok(Example { windows: self.model.reader.sequences(&data.texts[row])?, targets: &data.targets[row] })
+        };
+        rows.par_iter().map(example).collect()
+    }
+
+    pub fn finish(self, train: &[Example]) -> Result<ModelFiles> {
+        let Self { manifest, trainable, frozen: mut weights, tokenizer, .. } = self;
+        for (name, variable) in trainable {
+            weights.insert(name, variable.as_detached_tensor());
+        }
+        if manifest.includes_base {
+            add_smoothing(manifest.encoder, &mut weights, &sample(train.iter().flat_map(|example| &example.windows)))?;
+            quantize(manifest.encoder, &mut weights)?;
+        }
+        Ok(ModelFiles { manifest, weights, tokenizer: tokenizer.into() })
+    }
+}
+
+/// Whether a weight sits above the encoder.
+pub(super) fn is_head(name: &str) -> bool {
+    name.starts_with("heads.") || name == MESSAGES
+}
+
+fn sample<'a>(windows: impl Iterator<Item = &'a Sequence>) -> Vec<Sequence> {
+    let mut tokens = 0;
+    let wanted = |window: &&Sequence| {
+        tokens += window.ids.len();
+        tokens - window.ids.len() < SAMPLE_TOKENS
+    };
+    windows.take_while(wanted).cloned().collect()
+}
+
+/// Adds what the data alone does not give: the template, and the scale that a numeric head is trained on.
+fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: Top) -> Head {
+    let mut head = data.heads[index].clone();
+    if top == Top::MaskedLm {
+        let template = recipe.heads.get(&head.name).and_then(|head| head.template.clone());
+        head.template = template.or_else(|| Some(format!("The {} is {TEMPLATE_GAP}.", as_words(&head.name))));
+    }
+    let values: Vec<f64> =
+        data.targets.iter().filter_map(|row| row[index].as_ref().and_then(Target::value)).map(f64::from).collect();
+    if !values.is_empty() {
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
+        (head.calibration.offset, head.calibration.scale) = (mean as f32, variance.sqrt() as f32);
+    }
+    head
+}
+
+/// `MONEY_ISSUE` becomes `money issue`.
+fn as_words(name: &str) -> String {
+    name.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase()
+}
+
+/// A cloze head starts as the language model's own vectors for its label words, so it works before any training.
+fn initial_head(
+    head: &Head,
+    recipe: &Recipe,
+    weights: &Weights,
+    vocabulary: &Vocabulary,
+    random: &mut ChaCha8Rng,
+) -> Result<(Tensor, Tensor)> {
+    let width = weights.float(POSITIONS)?.dim(1)?;
+    let mut rows = Vec::new();
+    for output in 0..head.outputs() {
+        let mut ids = Vec::new();
+        if let Some(label) = head.labels.get(output).filter(|_| head.template.is_some()) {
+            let given = recipe
+                .heads
+                .get(&head.name)
+                .and_then(|head| head.words.iter().find(|(name, _)| key(name) == key(label)));
+            for word in given.map_or_else(|| vec![as_words(label)], |(_, words)| words.clone()) {
+                ids.extend(vocabulary.ids(format!(" {word}").trim_end())?);
+            }
+        }
+        rows.push(if ids.is_empty() {
+            uniform(random, 1, width, 0.02)?
+        } else {
+            weights.get(WORDS)?.rows(&ids)?.mean_keepdim(0)?
+        });
+    }
+    Ok((Tensor::cat(&rows, 0)?, Tensor::zeros(head.outputs(), DType::F32, &Device::Cpu)?))
+}
+
+fn add_adapters(weights: &mut Weights, layers: usize, adapters: Adapters, random: &mut ChaCha8Rng) -> Result<()> {
+    let adapted = (layers as f32 * adapters.layers).round() as usize;
+    for name in (layers - adapted..layers).flat_map(linear_names) {
+        let (outputs, inputs) = weights.float(&format!("{name}.weight"))?.dims2()?;
+        weights.insert(
+            format!("{name}.adapter_down"),
+            uniform(random, inputs, adapters.rank, (inputs as f32).powf(-0.5))?,
+        );
+        weights
+            .insert(format!("{name}.adapter_up"), Tensor::zeros((adapters.rank, outputs), DType::F32, &Device::Cpu)?);
+        add_transposed(weights, &name)?;
+    }
+    weights.insert("adapter_scale", Tensor::new(adapters.scale, &Device::Cpu)?);
+    Ok(())
+}
+
+/// candle's own CPU generator takes no seed.
+fn uniform(random: &mut ChaCha8Rng, rows: usize, columns: usize, bound: f32) -> Result<Tensor> {
+    let values = (0..rows * columns).map(|_| random.random_range(-bound..bound)).collect();
+    Ok(Tensor::from_vec(values, (rows, columns), &Device::Cpu)?)
+}

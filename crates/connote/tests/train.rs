@@ -1,0 +1,209 @@
+//! Training through the library, on a tiny random encoder and a task that any working trainer learns.
+
+use std::path::Path;
+use std::time::Duration;
+
+use connote::evaluate::{Measures, evaluate};
+use connote::train::{Adapters, Dataset, Options, Progress, Recipe, Trained, train};
+use connote::{Annotation, HeadKind, LabelledText, Model, ModelFiles, Precision};
+use tempfile::TempDir;
+
+const KINDS: [(&str, HeadKind); 3] =
+    [("mood", HeadKind::SingleLabel), ("tags", HeadKind::MultiLabel), ("size", HeadKind::Numeric)];
+
+fn row(text: &str, cells: &[&str]) -> LabelledText {
+    let annotations = cells.iter().zip(KINDS).map(|(cell, (_, kind))| Annotation::parse(cell, kind).unwrap());
+    LabelledText { text: text.to_owned(), annotations: annotations.collect() }
+}
+
+/// Each row leaves out one of its three labels.
+fn rows(numbers: std::ops::Range<usize>) -> Vec<LabelledText> {
+    let row = |n: usize| {
+        let (mood, tags, (word, size)) = (
+            ["good", "bad"][n % 2],
+            ["soup", "bill", "soup, bill", "none"][n / 2 % 4],
+            [("cold", "100"), ("won", "300")][n / 8 % 2],
+        );
+        let mut cells = [mood, tags, size];
+        cells[n % 3] = "";
+        row(&format!("{n} {mood} {tags} {word}"), &cells)
+    };
+    numbers.map(row).collect()
+}
+
+fn dataset(rows: Vec<LabelledText>) -> connote::Result<Dataset> {
+    let heads: Vec<_> =
+        KINDS.iter().take(rows[0].annotations.len()).map(|&(name, kind)| (name.to_owned(), kind)).collect();
+    Dataset::new(&heads, rows)
+}
+
+fn recipe(adapters: bool, epochs: usize) -> Recipe {
+    Recipe {
+        base: format!("{}/../../fixtures/checkpoints/masked-lm", env!("CARGO_MANIFEST_DIR")),
+        adapters: adapters.then_some(Adapters { layers: 1.0, ..Adapters::default() }),
+        cloze: adapters,
+        message_steps: 2,
+        epochs,
+        learning_rate: 1e-2,
+        head_learning_rate: 1e-2,
+        weight_decay: 0.0,
+        ..Recipe::default()
+    }
+}
+
+fn run(recipe: &Recipe, options: &Options) -> Trained {
+    train(&dataset(rows(0..240)).unwrap(), recipe, options, &mut |_| {}).unwrap()
+}
+
+fn saved(files: &ModelFiles) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    files.save(folder.path(), false).unwrap();
+    folder
+}
+
+fn weights(files: &ModelFiles) -> Vec<u8> {
+    std::fs::read(saved(files).path().join("weights.safetensors")).unwrap()
+}
+
+fn name(folder: &TempDir) -> &str {
+    folder.path().to_str().unwrap()
+}
+
+#[test]
+fn every_kind_of_head_learns_from_partly_labelled_rows() {
+    for adapters in [false, true] {
+        let trained = run(&recipe(adapters, 30), &Options::default());
+        assert!(trained.summary.len() == 3 && trained.summary.iter().all(|head| head.score > head.baseline));
+        let (model, unseen) = (Model::load(name(&saved(&trained.files))).unwrap(), rows(240..340));
+        let predictions = model.predict(&unseen.iter().map(|row| &row.text).collect::<Vec<_>>()).unwrap();
+        for head in evaluate(model.heads(), &unseen, &predictions).unwrap().heads {
+            let learned = match head.measures {
+                Measures::SingleLabel { accuracy: score, .. } | Measures::MultiLabel { jaccard: score, .. } => {
+                    score.value > 0.9
+                }
+                Measures::Numeric { mean_absolute_error, .. } => mean_absolute_error < 20.0,
+            };
+            assert!(learned, "adapters: {adapters}, {head:?}");
+        }
+    }
+}
+
+/// With no weight decay, a weight that got no gradient would be the same whatever the learning rate.
+#[test]
+fn every_trainable_weight_gets_a_gradient() {
+    for adapters in [false, true] {
+        let slow = Recipe { learning_rate: 1e-12, head_learning_rate: 1e-12, ..recipe(adapters, 1) };
+        let [still, moved] =
+            [slow, recipe(adapters, 1)].map(|recipe| weights(&run(&recipe, &Options::default()).files));
+        let [still, moved] = [&still, &moved].map(|bytes| safetensors::SafeTensors::deserialize(bytes).unwrap());
+        assert!(still.len() > 30);
+        for (name, tensor) in still.iter() {
+            let frozen = name.starts_with("embeddings.words")
+                || name == "adapter_scale"
+                || (adapters && name.ends_with("smoothing"));
+            assert_eq!(tensor.data() == moved.tensor(name).unwrap().data(), frozen, "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_same_seed_gives_the_same_model_on_any_number_of_threads() {
+    for adapters in [false, true] {
+        let with = |threads, seed| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| weights(&run(&recipe(adapters, 2), &Options { seed, ..Options::default() }).files))
+        };
+        assert!(with(1, 5) == with(3, 5));
+        assert!(with(1, 5) != with(1, 6));
+    }
+}
+
+#[test]
+fn a_stopped_run_resumes_to_the_same_model() {
+    let (folder, data) = (TempDir::new().unwrap(), dataset(rows(0..1100)).unwrap());
+    let recipe = Recipe { batch: 100, ..recipe(true, 3) };
+    let options =
+        Options { seed: 1, checkpoint: Some(folder.path().join("checkpoint")), checkpoint_every: Duration::ZERO };
+    let stop = &mut |progress| assert!(!matches!(progress, Progress::Step { step: 15, .. }), "stopped on purpose");
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| train(&data, &recipe, &options, stop))).is_err());
+
+    let finish = |options: &Options| {
+        let mut started_at = None;
+        let note = &mut |progress| {
+            if let Progress::Started { resumed_at, .. } = progress {
+                started_at = Some(resumed_at);
+            }
+        };
+        (weights(&train(&data, &recipe, options, note).unwrap().files), started_at)
+    };
+    let (resumed, clean) = (finish(&options), finish(&Options { seed: 1, ..Options::default() }));
+    assert_eq!((resumed.1, clean.1), (Some(14), Some(0)));
+    assert!(resumed.0 == clean.0);
+    assert_eq!(finish(&Options { seed: 2, ..options }).1, Some(0), "another run's checkpoint is not used");
+}
+
+#[test]
+fn an_exported_model_gives_the_same_scores_with_its_base_gone() {
+    let (mut recipe, base) = (recipe(true, 1), TempDir::new().unwrap());
+    for file in Path::new(&recipe.base).read_dir().unwrap().map(Result::unwrap) {
+        std::fs::copy(file.path(), base.path().join(file.file_name())).unwrap();
+    }
+    recipe.base = name(&base).to_owned();
+    let adapters = saved(&run(&recipe, &Options::default()).files);
+    let exported = saved(&ModelFiles::open(name(&adapters), Precision::Int8).unwrap());
+    let predict = |folder| {
+        Model::load(name(folder)).map(|model| model.predict(&["good soup", "a [#TRIGGERWORD#] bill"]).unwrap())
+    };
+    let before = predict(&adapters).unwrap();
+
+    let mut bytes = std::fs::read(base.path().join("model.safetensors")).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    std::fs::write(base.path().join("model.safetensors"), bytes).unwrap();
+    assert!(predict(&adapters).unwrap_err().to_string().contains("not the ones it was trained on"));
+    drop(base);
+    assert_eq!(predict(&exported).unwrap(), before);
+}
+
+#[test]
+fn labels_are_merged_and_doubtful_ones_are_named() {
+    let mut rows: Vec<_> =
+        (0..40).map(|n| row(&format!("text {n}"), &[["Billing", "Billing", " billing ", "staff"][n % 4]])).collect();
+    rows.extend([row("x", &["biling"]), row("y", &["parking"]), row("TEXT 0", &["staff"]), row("", &["staff"])]);
+    let data = dataset(rows).unwrap();
+    assert_eq!(data.heads()[0].labels, ["biling", "Billing", "parking", "staff"]);
+    let notes = data.notes().join("\n");
+    for expected in [
+        "1 of 44 rows",
+        "is \"biling\" (1) a typo for \"Billing\"",
+        "learn well: \"parking\" (1)",
+        "labels: 1, such as \"text 0\"",
+    ] {
+        assert!(notes.contains(expected), "{notes}");
+    }
+}
+
+#[test]
+fn a_multi_label_cell_is_read_however_it_lists_its_labels() {
+    let labels = |cell| Annotation::parse(cell, HeadKind::MultiLabel).unwrap();
+    for cell in ["a;b c", " a , b c ;", "['a', 'b c']", "[\"a\",\"b c\"]"] {
+        assert_eq!(labels(cell), Some(Annotation::Labels(vec!["a".into(), "b c".into()])), "{cell}");
+    }
+    assert_eq!(
+        [labels("[]"), labels("None"), labels(" ")],
+        [Some(Annotation::Labels(vec![])), Some(Annotation::Labels(vec![])), None]
+    );
+}
+
+#[test]
+fn a_head_with_nothing_to_learn_is_refused() {
+    let refusal =
+        |cells: [&str; 2]| dataset(cells.map(|cell| row("text", &[cell])).to_vec()).err().unwrap().to_string();
+    assert!(refusal(["a", "A"]).contains("the same answer for mood"));
+    assert!(refusal(["", ""]).contains("no row has both"));
+}
+
+#[test]
+fn the_built_in_recipes_load() {
+    let adapters = ["fast", "balanced", "best"].map(|name| Recipe::load(name).unwrap().adapters.is_some());
+    assert_eq!(adapters, [false, true, true]);
+}
