@@ -14,10 +14,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
 from command import connote, read_rows
-from peft import LoraConfig, get_peft_model
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 # PyTorch is stopped after this long, and rated on the steps it has taken.
 SECONDS = 25
@@ -38,6 +35,9 @@ CASES = [
 
 
 def pytorch_model(case: Case, labels: int) -> Any:
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoModelForSequenceClassification
+
     settings = {"num_labels": labels, "hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
     model = AutoModelForSequenceClassification.from_pretrained(case.base, **settings)
     model.get_input_embeddings().requires_grad_(False)
@@ -48,9 +48,13 @@ def pytorch_model(case: Case, labels: int) -> Any:
     return get_peft_model(model, LoraConfig(r=8, lora_alpha=16, target_modules=modules, task_type="SEQ_CLS"))
 
 
-def pytorch_rate(case: Case, rows: list[tuple[str, str]], dtype: Any) -> float:
+def pytorch_rate(case: Case, rows: list[tuple[str, str]], dtype: str) -> float:
+    import torch
+    from transformers import AutoTokenizer
+
+    torch.set_num_threads(2)
     tokenizer, labels = AutoTokenizer.from_pretrained(case.base), sorted({label for _, label in rows})
-    model = pytorch_model(case, len(labels)).to(dtype).train()
+    model = pytorch_model(case, len(labels)).to(getattr(torch, dtype)).train()
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, 1e-4, fused=True)
     rows = sorted(rows, key=lambda row: len(tokenizer.encode(row[0])))
@@ -84,14 +88,13 @@ def connote_rate(case: Case, rows: list[tuple[str, str]], folder: Path) -> tuple
 
 
 def main() -> None:
-    torch.set_num_threads(2)
     rows = [(row["text"], row[sys.argv[2]]) for row in read_rows(Path(sys.argv[1]))]
-    # connote goes first: a child's peak memory is never reported as less than its parent's.
+    # connote runs before torch is imported: a child's peak memory is never reported as less than its parent's.
     with tempfile.TemporaryDirectory() as folder:
         ours = [connote_rate(case, rows[: case.rows], Path(folder)) for case in CASES]
     print("| Base | Method | connote | PyTorch bf16 | PyTorch f32 | connote's peak |\n" + "|---" * 6 + "|")
     for case, (rate, peak) in zip(CASES, ours, strict=True):
-        peers = [pytorch_rate(case, rows[: case.rows], dtype) for dtype in (torch.bfloat16, torch.float32)]
+        peers = [pytorch_rate(case, rows[: case.rows], dtype) for dtype in ("bfloat16", "float32")]
         cells = [case.base, "adapters" if case.adapters else "full", f"{rate:.1f}"]
         cells += [f"{peer:.1f} ({rate / peer:.1f}x)" for peer in peers]
         print("|", " | ".join(cells), f"| {peak:.0f} MB |", flush=True)

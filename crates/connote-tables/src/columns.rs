@@ -75,8 +75,10 @@ impl Table {
         let cells = |column: usize| self.sample().map(move |row| &row.cells[column]).filter(|cell| !cell.is_nested());
         let prose = |column: usize| is_prose(cells(column).map(Cell::text));
         let named = |column: usize| is_text_name(&self.columns()[column]);
+        let worded =
+            |column: usize| cells(column).next().is_none() || !cells(column).all(|cell| is_value(&cell.text()));
         let tests: [&dyn Fn(usize) -> bool; 3] =
-            [&|column| prose(column) && named(column), &|column| prose(column) || named(column), &|_| true];
+            [&|column| prose(column) && named(column), &|column| prose(column) || named(column), &worded];
         let passing =
             |test: &dyn Fn(usize) -> bool| (0..self.columns().len()).filter(|&column| test(column)).collect::<Vec<_>>();
         let Some(&[column]) = tests.into_iter().map(passing).find(|columns| !columns.is_empty()).as_deref() else {

@@ -133,10 +133,8 @@ fn a_blank_line_is_a_row_where_there_is_one_column() {
 fn a_json_key_that_comes_late_still_gets_a_column() {
     let content = "{\"text\": \"a\"}\n".repeat(500) + "{\"text\": \"b\", \"id\": 18446744073709551616}\n";
     let table = open("a.jsonl", content);
-    assert!(
-        written(Format::Csv, &table.columns().to_vec(), table.map(Result::unwrap), false)
-            .ends_with("a,\nb,18446744073709551616\n")
-    );
+    let columns = table.columns().to_vec();
+    assert!(written(Format::Csv, &columns, table.map(Result::unwrap), false).ends_with("a,\nb,18446744073709551616\n"));
 }
 
 #[test]
@@ -148,6 +146,7 @@ fn an_ambiguous_file_gets_a_message_that_names_the_cause() {
         ("a.json", b"{\"text\":{\"0\":\"a\"}}", "one object a line"),
         ("a.csv", b"Great service\nThey came on time\n", "may have no header"),
         ("a.csv", b"why,how\nit broke at once,they came on time\n", "Its columns are: why, how"),
+        ("a.csv", b"id\n001\n002\n", "no obvious text column"),
         ("a.csv", b"text,text\na,b\n", "more than one column"),
         ("a.json", b"[\n  {\"text\": \"a\"}\n]\n", "one object a line"),
         ("a.xlsx", b"PK\x03\x04\x14\0\0\0", "save it as CSV"),

@@ -130,17 +130,20 @@ fn the_built_in_model_tells_emoji_apart() {
 }
 
 #[test]
-fn names_links_and_entities_do_not_change_the_scores() {
+fn names_links_entities_and_spaces_do_not_change_the_scores() {
     let model = Model::load("fast").unwrap();
     let texts =
-        ["@ann it’s fish &amp; chips https://t.co/sad", "@happy_bob it's  fish & chips http://example.org/a?b=1"];
-    assert_eq!(scores(&model, &texts[..1]), scores(&model, &texts[1..]));
+        ["@ann it’s fish &amp; chips https://t.co/sad", " @happy_bob it's  fish & chips http://example.org/a?b=1\n"];
+    for name in ["fast".to_owned(), checkpoint("../saved/format-1-full")] {
+        let model = Model::load(&name).unwrap();
+        assert_eq!(scores(&model, &texts[..1]), scores(&model, &texts[1..]));
+    }
 }
 
 #[test]
 fn any_text_gets_probabilities_and_spans_inside_it() {
-    let models =
-        ["fast".to_owned(), checkpoint("roberta"), checkpoint("xlm-roberta")].map(|name| Model::load(&name).unwrap());
+    let models = ["fast".to_owned(), checkpoint("../saved/format-1-full"), checkpoint("xlm-roberta")]
+        .map(|name| Model::load(&name).unwrap());
     let piece = prop_oneof![
         r"\PC{0,6}",
         r"(?s).{0,3}",

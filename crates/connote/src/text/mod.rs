@@ -77,14 +77,18 @@ impl Reader {
     /// The text's tokens, with each gap as the mask token.
     pub fn tokens(&self, text: &str) -> Result<Vec<Token>> {
         let cleaned = Cleaned::new(text, self.reading);
-        let (mut tokens, mut from) = (Vec::new(), 0);
+        // A byte-level vocabulary would make tokens of outer spaces.
+        let (body, whole) = (cleaned.text.trim_ascii_end(), cleaned.text.len());
+        let (mut from, end) =
+            if self.reading.normalize { (body.len() - body.trim_start().len(), body.len()) } else { (0, whole) };
+        let mut tokens = Vec::new();
         for gap in &cleaned.gaps {
             // As in pretraining, the mask token stands for the space before its word too.
             self.vocabulary.push_tokens(cleaned.text[from..gap.start].trim_end(), from, &mut tokens)?;
             tokens.push(Token { id: self.vocabulary.mask, span: gap.clone() });
             from = gap.end;
         }
-        self.vocabulary.push_tokens(&cleaned.text[from..], from, &mut tokens)?;
+        self.vocabulary.push_tokens(&cleaned.text[from..end], from, &mut tokens)?;
         for token in &mut tokens {
             token.span = cleaned.original(&token.span);
         }
