@@ -1,17 +1,17 @@
 """Trains with `connote train` on a public task and scores with `connote eval`, once for each seed.
 
-    python benches/quality.py DATA_DIR TASK dev|test [--seeds N] [--recipe NAME|FILE]
+    python benches/quality.py DATA_DIR TASK dev|test [--seeds N] [--recipe FILE]
 
 Settle a recipe on `dev`, and run `test` once. A task with no dev file gives up a fifth of its training rows, the same
-fifth for every seed.
+fifth for every seed. Models are kept in target/quality, so a stopped run resumes; delete it after changing the trainer.
 """
 
 import argparse
 import csv
+import hashlib
 import json
 import random
 import statistics
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,7 +97,7 @@ TASKS = {
     ),
     "e-c": Task(e_c, [f"--multi-label=emotion={E_C}"], recipe("e-c"), mean_of("jaccard")),
     "ei-reg": Task(ei_reg, [f"--numeric={mood}" for mood in MOODS], recipe("ei-reg"), mean_of("pearson")),
-    "few-shot": Task(few_shot, ["--label=emotion"], "balanced", mean_of("macro_f1")),
+    "few-shot": Task(few_shot, ["--label=emotion"], str(ROOT / "recipes/balanced.toml"), mean_of("macro_f1")),
 }
 
 
@@ -127,14 +127,17 @@ def main() -> None:
     args = parser.parse_args()
 
     task, scores = TASKS[args.task], []
+    chosen = args.recipe or task.recipe
     for seed in range(args.seeds):
-        with tempfile.TemporaryDirectory() as folder:
-            train, scored = splits(task, args.data, args.split, seed)
-            model, options = Path(folder, "model"), ["--recipe", args.recipe or task.recipe, "--seed", seed]
-            run = connote("train", "-i", write(Path(folder, "train.csv"), train), *task.heads, *options, "-o", model)
-            evaluation = connote(
-                "eval", "-i", write(Path(folder, "scored.csv"), scored), *task.heads, "-m", model, "--json"
-            )
+        train, scored = splits(task, args.data, args.split, seed)
+        key = hashlib.sha256(repr((train, Path(chosen).read_text())).encode()).hexdigest()[:12]
+        folder = ROOT / f"target/quality/{args.task}-{seed}-{key}"
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (model := folder / "model").exists():
+            options = ["--recipe", chosen, "--seed", seed, "-o", model]
+            run = connote("train", "-i", write(folder / "train.csv", train), *task.heads, *options)
+            print(f"seed {seed}: trained in {run.seconds:.0f} s and {run.peak_megabytes:.0f} MB", flush=True)
+        evaluation = connote("eval", "-i", write(folder / "scored.csv", scored), *task.heads, "-m", model, "--json")
         report = json.loads(evaluation.output)
         scores.append(task.score(report))
         estimates = {
@@ -144,7 +147,7 @@ def main() -> None:
             if isinstance(estimate, dict) and "low" in estimate
         }
         print(
-            f"seed {seed}: {scores[-1]:.4f} in {run.seconds:.0f} s and {run.peak_megabytes:.0f} MB; {estimates}",
+            f"seed {seed}: {scores[-1]:.4f}; {estimates}",
             flush=True,
         )
     print(f"{args.task} on {args.split}: mean {statistics.mean(scores):.4f} of {len(scores)} seeds")

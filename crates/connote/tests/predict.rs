@@ -131,7 +131,6 @@ fn the_built_in_model_tells_emoji_apart() {
 
 #[test]
 fn names_links_entities_and_spaces_do_not_change_the_scores() {
-    let model = Model::load("fast").unwrap();
     let texts =
         ["@ann it’s fish &amp; chips https://t.co/sad", " @happy_bob it's  fish & chips http://example.org/a?b=1\n"];
     for name in ["fast".to_owned(), checkpoint("../saved/format-1-full")] {
