@@ -10,7 +10,7 @@ use connote_tables::{Format, ReadOptions, Table};
 #[group(skip)]
 pub struct Args {
     /// A file of plain text, CSV, TSV or JSON Lines; `-` is standard input. May be repeated
-    #[arg(short, long = "input", value_name = "FILE")]
+    #[arg(short, long = "input", value_name = "FILE", num_args = 1..)]
     pub inputs: Vec<PathBuf>,
     /// Names for the columns of a file with no header
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
@@ -64,7 +64,10 @@ impl Args {
 pub fn text_column(table: &Table, name: Option<&str>) -> Result<usize> {
     let column = table.text_column(name)?;
     if name.is_none() && table.format() != Format::Text {
-        note!("{}: using the column {:?}", table.name(), table.columns()[column]);
+        let (name, is_lone) = (&table.columns()[column], table.columns().len() == 1 && table.format() != Format::Jsonl);
+        let doubt =
+            if is_lone && name != "text" { "; if that is a text and not a header, pass --columns text" } else { "" };
+        note!("{}: using the column {name:?}{doubt}", table.name());
     }
     Ok(column)
 }

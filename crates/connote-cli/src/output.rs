@@ -77,7 +77,7 @@ fn refuse_to_replace(path: Option<&Path>, inputs: &[PathBuf]) -> Result<()> {
     let Some(output) = regular(path, Handle::stdout) else { return Ok(()) };
     for input in inputs {
         if regular(Some(&**input).filter(|input| *input != "-"), Handle::stdin).as_ref() == Some(&output) {
-            bail!("the output would overwrite the input {}. Write it to another file", input.display());
+            bail!("the output would overwrite the input. Write it to another file");
         }
     }
     Ok(())

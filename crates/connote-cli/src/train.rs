@@ -133,6 +133,9 @@ impl Display {
                     return;
                 }
                 let left = self.stepping.mul_f64((self.steps - step) as f64 / STEPS_TO_ESTIMATE as f64);
+                if left.as_secs() == 0 {
+                    return;
+                }
                 format!("this will take about {}; if it is stopped, the same command resumes it", HumanDuration(left))
             }
             Progress::Epoch { epoch, dev_score } => {

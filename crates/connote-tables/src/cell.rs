@@ -55,6 +55,11 @@ impl Cell {
         }
     }
 
+    /// About how many bytes it holds.
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + if let Self::Json(json) = self { json.get().len() } else { self.text().len() }
+    }
+
     /// Whether it is a JSON object or array.
     pub fn is_nested(&self) -> bool {
         matches!(self, Self::Json(json) if json.get().starts_with(['{', '[']))

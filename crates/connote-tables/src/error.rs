@@ -12,6 +12,8 @@ pub enum Error {
     UnknownFormat { file: String, fix: &'static str },
     #[error("{file} has no column {name:?}. Its columns are: {columns}. Pass one with {option}")]
     NoSuchColumn { file: String, name: String, columns: String, option: &'static str },
+    #[error("every row of {file} has {found} fields, and --columns names {named}")]
+    WrongColumnCount { file: String, found: usize, named: usize },
     #[error("{file} has more than one column named {name:?}. Rename one")]
     RepeatedColumn { file: String, name: String },
     #[error("{file} has no obvious text column. Its columns are: {columns}. Pass one with --text")]

@@ -112,6 +112,10 @@ fn a_stray_quotation_mark_far_into_an_unquoted_file_swallows_no_rows() {
 
 #[test]
 fn a_bad_row_is_kept_and_marked() {
+    assert_eq!(
+        texts(open("a.csv", "id,text\n1,\"open\n2,just 13\"\n3,\"a\nb, c\"\n")),
+        ["!open\n2,just 13", "a\nb, c"]
+    );
     assert_eq!(texts(open("a.csv", "id,text,note\n1,fine,\n2,I was glad, until it broke,\n")), ["fine", "!I was glad"]);
     assert_eq!(texts(open("a.csv", "id,text\n1,fine\n2,too, many\n3\n4,fine\n")), ["fine", "!too, many", "", "fine"]);
     let table = open("a.jsonl", "{\"text\": \"cut \\ud83d\"}\n{\"text\": \"half\n{\"text\": null}\n");
@@ -165,6 +169,19 @@ fn given_columns_make_the_first_line_a_row() {
         texts(open_with("a.csv", "joy\tone, two\nfear\t\"three\njoy\tfour\n", &options).unwrap()),
         ["one, two", "\"three"]
     );
+}
+
+#[test]
+fn the_wrong_number_of_given_columns_is_refused() {
+    for names in [&["text"][..], &["id", "text"], &["a", "b", "c", "d"]] {
+        let columns = Some(names.iter().map(|&name| name.to_owned()).collect());
+        let table = open_with(
+            "a.tsv",
+            "one, two\tjoy\tx\nthree\tfear\ty\n",
+            &ReadOptions { columns, ..ReadOptions::default() },
+        );
+        assert!(table.err().unwrap().to_string().contains("has 3 fields"));
+    }
 }
 
 #[test]

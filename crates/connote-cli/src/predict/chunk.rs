@@ -7,6 +7,8 @@ use connote_tables::{Row, Table};
 /// Enough for the threads to finish a chunk at nearly the same moment, and little enough to keep memory flat.
 const ROWS_PER_THREAD: usize = 256;
 const BYTES_PER_THREAD: usize = 1 << 17;
+/// A byte of text takes about this much more memory, as tokens, than a byte that is only passed through.
+const TEXT_COST: usize = 32;
 
 pub struct Chunk {
     pub rows: Vec<Row>,
@@ -29,6 +31,7 @@ impl Chunk {
                 texts.push(row.cells[column].text().into_owned());
                 bytes += texts.last().map_or(0, String::len);
             }
+            bytes += row.cells.iter().map(|cell| cell.size()).sum::<usize>() / TEXT_COST;
             rows.push(row);
         }
 

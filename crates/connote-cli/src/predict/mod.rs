@@ -25,7 +25,7 @@ use terminal::Terminal;
     after_help = "Examples:\n  connote predict \"My dad washed my car\"\n  connote predict -i survey.csv --text Comments -o labelled.csv"
 )]
 pub struct Args {
-    /// Texts to label. With none and no -i, standard input is read
+    /// Texts to label. With none and no -i, standard input is read. Put `--` before one that starts with a hyphen
     #[arg(value_name = "TEXT", conflicts_with = "inputs")]
     texts: Vec<String>,
     /// `fast`, a model folder, or a classifier's id on the model hub
@@ -65,7 +65,7 @@ enum OutputFormat {
 }
 
 pub fn run(mut args: Args) -> Result<()> {
-    args.output.take_if(|path| *path == Path::new("-"));
+    args.output.take_if(|path| ["-", "/dev/stdout", "/dev/fd/1"].iter().any(|stdout| *path == Path::new(stdout)));
     if args.texts.is_empty() && args.input.inputs.is_empty() {
         ensure!(!std::io::stdin().is_terminal(), "there is nothing to label. Give a text, or a file with -i");
         args.input.inputs.push("-".into());
@@ -112,6 +112,7 @@ fn names_a_file(text: &Path) -> bool {
 impl Args {
     fn text_columns_of(&self, table: &Table) -> Result<Vec<usize>> {
         match &self.text_columns[..] {
+            _ if table.columns().is_empty() => Ok(Vec::new()),
             [] => Ok(vec![input::text_column(table, None)?]),
             names => names.iter().map(|name| input::text_column(table, Some(name))).collect(),
         }

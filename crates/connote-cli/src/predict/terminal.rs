@@ -9,7 +9,7 @@ use console::{Alignment, measure_text_width, pad_str};
 use super::columns::Column;
 use crate::messages::printable;
 
-const NARROWEST_TEXT: usize = 24;
+const NARROWEST_TEXT: usize = 20;
 
 /// Each line shows one text. Widths are fixed by the labels and the first texts, so that rows can stream.
 pub struct Terminal<'a> {
@@ -18,6 +18,8 @@ pub struct Terminal<'a> {
     /// Each with its title and width.
     columns: Vec<(Column, String, usize)>,
     text_width: Option<usize>,
+    /// Scores are too many for columns, and get a line for each head under the text.
+    with_scores: bool,
 }
 
 impl<'a> Terminal<'a> {
@@ -30,8 +32,7 @@ impl<'a> Terminal<'a> {
                     (heads[head].name.clone(), shown * (widths.max().unwrap_or(8) + 1) - 1)
                 }
                 Column::Confidence(_) => ("conf".to_owned(), 4),
-                Column::Score(head, label) => (heads[head].labels[label].clone(), 4),
-                Column::Status => return None,
+                Column::Score(..) | Column::Status => return None,
             };
             Some((column, printable(&title), content.max(measure_text_width(&title))))
         };
@@ -40,6 +41,7 @@ impl<'a> Terminal<'a> {
             heads,
             columns: columns.iter().filter_map(describe).collect(),
             text_width: None,
+            with_scores: columns.iter().any(|column| matches!(column, Column::Score(..))),
         }
     }
 
@@ -63,6 +65,11 @@ impl<'a> Terminal<'a> {
                 refused => vec![format!("({})", refused.as_str())],
             };
             self.line(text, cells)?;
+            for (head, answer) in self.heads.iter().zip(&prediction.answers).filter(|_| self.with_scores) {
+                let scores =
+                    head.labels.iter().zip(&answer.scores).map(|(label, score)| format!("  {label} {score:.2}"));
+                writeln!(self.out, "{}", printable(&format!("    {}:{}", head.name, scores.collect::<String>())))?;
+            }
         }
         self.out.flush()
     }

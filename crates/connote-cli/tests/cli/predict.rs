@@ -76,6 +76,17 @@ fn rows_stay_in_order_across_chunks_and_files() {
 }
 
 #[test]
+fn an_empty_file_adds_nothing_and_standard_output_is_appended_to() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds("touch a.jsonl b.csv; echo kept > log; echo '{\"why\": \"x\"}' > c.jsonl");
+    sandbox.succeeds("connote predict -i a.jsonl b.csv c.jsonl --text why -o /dev/stdout >> log");
+    assert!(
+        sandbox.read("log").starts_with("kept\n{\"why\":\"x\",\"pred_emotion\":")
+            && sandbox.read("log").lines().count() == 2
+    );
+}
+
+#[test]
 fn several_text_columns_each_get_their_own() {
     let sandbox = Sandbox::new();
     sandbox.write("a.csv", "liked,disliked\nI loved it,\n");

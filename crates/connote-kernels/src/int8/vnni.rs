@@ -144,10 +144,8 @@ mod tests {
             for (at, found) in out.into_iter().enumerate() {
                 let pairs = bytes[at / outputs * padded..].iter().zip(&weights[at % outputs * inputs..][..inputs]);
                 // SAFETY: every entry started as a number.
-                assert_eq!(
-                    unsafe { found.assume_init() },
-                    pairs.map(|(&a, &b)| (i32::from(a) - 128) * i32::from(b)).sum::<i32>()
-                );
+                let found = unsafe { found.assume_init() };
+                assert_eq!(found, pairs.map(|(&a, &b)| (i32::from(a) - 128) * i32::from(b)).sum::<i32>());
             }
         }
     }

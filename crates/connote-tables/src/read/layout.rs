@@ -38,12 +38,13 @@ impl Layout {
     }
 
     fn new(sample: &[Line], delimiter: char, wanted: &[String], columns: Option<&[String]>) -> Self {
-        let dialect = dialect(sample, delimiter);
+        let mut dialect = dialect(sample, delimiter);
         let records = records(sample, dialect);
         let titles = if columns.is_some() { 0 } else { header_row(&records, wanted) };
         let headers = if columns.is_some() { 0 } else { 1 + further_headers(&records[titles..]) };
         let header = || records.get(titles).map(|header| header.fields.clone()).unwrap_or_default();
         let columns = columns.map_or_else(header, <[String]>::to_vec);
+        dialect.row_width = Some(columns.len()).filter(|&width| width > 1);
 
         let rows: Vec<&Record> = records.iter().skip(titles + headers).filter(|row| row.extent() > 0).collect();
         let fitting =
@@ -63,6 +64,14 @@ impl Layout {
         let is_long_enough = self.rows > 1 || (self.rows == 1 && (are_single_words || self.dialect.delimiter == '\t'));
         is_named && self.columns.len() > 1 || has_names && is_plain && is_long_enough && self.fit >= 0.8
     }
+}
+
+/// The number of fields, if there are several rows and they all have the same several.
+pub(super) fn regular_width(sample: &[Line], delimiter: char) -> Option<usize> {
+    let records = records(sample, dialect(sample, delimiter));
+    let filled: Vec<&Record> = records.iter().filter(|record| record.extent() > 0).collect();
+    let width = filled.iter().map(|record| record.extent()).max()?;
+    (filled.len() > 1 && width > 1 && filled.iter().all(|record| record.fields.len() >= width)).then_some(width)
 }
 
 fn records(sample: &[Line], dialect: Dialect) -> Vec<Record> {

@@ -24,6 +24,7 @@ use source::{Rereadable, Source};
 /// The lines that decide a file's layout, and the rows that decide its text column.
 const SAMPLE: usize = 200;
 const NOT_TEXT: &str = "it has bytes that are not UTF-8; if the file has another encoding, pass it with --encoding";
+const SWALLOWED: &str = "a quotation mark on it is closed only on a later line that looks like a row of its own";
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
@@ -67,8 +68,7 @@ impl Table {
             Source::open(path, options.encoding.as_ref().map(known).transpose()?).map_err(unreadable)?;
         let sample = lines.sample(SAMPLE).map_err(unreadable)?;
         let format = options.format.or(Format::of(path));
-        let shape = recognise(&sample, format, path == "-", options);
-        let shape = shape.map_err(|fix| Error::UnknownFormat { file: name.clone(), fix })?;
+        let shape = recognise(&name, &sample, format, path == "-", options)?;
 
         let mut table = Self { lines, file, ..Self::from_texts(&[]) };
         (table.name, table.rows_left) = (name.clone(), options.limit.unwrap_or(usize::MAX));
@@ -100,6 +100,7 @@ impl Table {
         match shape {
             Shape::Json => self.start_json(sample)?,
             Shape::Delimited(layout) => self.start_delimited(layout)?,
+            Shape::Text if sample.is_empty() => self.columns.clear(),
             Shape::Text => {
                 if let Some(columns @ [_]) = options.columns.as_deref() {
                     self.columns = columns.to_vec();
@@ -175,6 +176,7 @@ impl Table {
         &self.name
     }
 
+    /// An empty file has none.
     pub fn columns(&self) -> &[String] {
         &self.columns
     }
@@ -219,8 +221,8 @@ impl Iterator for Table {
 
 /// Gives a record exactly `width` cells. Fields beyond that are kept in the last one.
 fn fit(record: Record, width: usize, delimiter: char) -> Row {
-    let (extent, Record { line, mut fields, .. }) = (record.extent(), record);
-    let mut problem = None;
+    let (extent, Record { line, mut fields, may_be_several, .. }) = (record.extent(), record);
+    let mut problem = may_be_several.then(|| SWALLOWED.to_owned());
     // A comma in a text can push blank cells past the end without making the row look too long.
     let (found, shifted) = (fields.len(), fields.len() > width && is_split_prose(&fields));
     if extent > width || shifted || width == 1 {

@@ -1,9 +1,9 @@
 //! Decides from a file's name, its first lines and what the caller said which format it is in.
 
 use super::ReadOptions;
-use super::layout::Layout;
+use super::layout::{Layout, regular_width};
 use super::lines::Line;
-use crate::Format;
+use crate::{Error, Format, Result};
 
 pub(super) enum Shape {
     Text,
@@ -11,27 +11,33 @@ pub(super) enum Shape {
     Delimited(Layout),
 }
 
-/// `format` is the one given, or named by the extension. The error says what to do about a format that is not read.
+/// `format` is the one given, or named by the extension.
 pub(super) fn recognise(
+    file: &str,
     sample: &[Line],
     format: Option<Format>,
     is_stdin: bool,
     options: &ReadOptions,
-) -> Result<Shape, &'static str> {
+) -> Result<Shape> {
+    let unknown = |fix| Err(Error::UnknownFormat { file: file.to_owned(), fix });
     let mut filled = sample.iter().map(|line| line.text().trim()).filter(|line| !line.is_empty());
-    let (Some(first), second) = (filled.next(), filled.next().unwrap_or_default()) else { return Ok(Shape::Text) };
+    let (Some(first), second) = (filled.next(), filled.next().unwrap_or_default()) else {
+        return Ok(if format == Some(Format::Jsonl) { Shape::Json } else { Shape::Text });
+    };
     if first.starts_with("PK\x03\x04") {
-        return Err("It is a workbook or a zip archive: save it as CSV");
+        return unknown("It is a workbook or a zip archive: save it as CSV");
     }
     let with_nul = sample.iter().filter(|line| line.raw.contains('\0')).count();
     if first.contains('\0') || first.starts_with("%PDF") || 2 * with_nul > sample.len() {
-        return Err("Unpack it, or save it as CSV. If it is UTF-16 with no byte order mark, pass --encoding utf-16le");
+        return unknown(
+            "Unpack it, or save it as CSV. If it is UTF-16 with no byte order mark, pass --encoding utf-16le",
+        );
     }
     if format == Some(Format::Text) {
         return Ok(Shape::Text);
     }
     if is_json_document(first, second) {
-        return Err("It looks like one JSON document: write one object a line, as `jq -c '.[]'` does for a list");
+        return unknown("It looks like one JSON document: write one object a line, as `jq -c '.[]'` does for a list");
     }
     if format == Some(Format::Jsonl) || (format.is_none() && starts_with_unspaced(first, "{\"")) {
         return Ok(Shape::Json);
@@ -39,6 +45,14 @@ pub(super) fn recognise(
 
     let delimiters = if format == Some(Format::Tsv) { ['\t', ',', ';', '|'] } else { [',', '\t', ';', '|'] };
     let layout = Layout::sniff(sample, &delimiters, &options.wanted, options.columns.as_deref());
+    if let Some(named) = options.columns.as_ref().map(Vec::len) {
+        // One name may be for whole lines that have commas in them.
+        let suspects = delimiters.iter().filter(|&&delimiter| delimiter == '\t' || named > 1);
+        let widths: Vec<usize> = suspects.filter_map(|&delimiter| regular_width(sample, delimiter)).collect();
+        if let Some(&found) = widths.first().filter(|_| !widths.contains(&named)) {
+            return Err(Error::WrongColumnCount { file: file.to_owned(), found, named });
+        }
+    }
     let asked_for_columns = match &options.columns {
         Some(columns) => columns.len() > 1,
         None => !options.wanted.is_empty() && (layout.named || options.wanted != ["text"]),

@@ -13,7 +13,7 @@ pub(super) struct Dialect {
     pub delimiter: char,
     /// False for a TSV file whose writer does not quote.
     pub quoting: bool,
-    /// For TSV, where a text seldom holds a tab: like lines with this many fields are rows, whatever their quotes.
+    /// The fields in a row, once that is known.
     pub row_width: Option<usize>,
 }
 
@@ -24,6 +24,8 @@ pub(super) struct Record {
     pub valid: bool,
     /// Whether a field has a quotation mark that no CSV writer would have left there.
     pub stray_quote: bool,
+    /// Whether it is valid CSV that could as well be several rows and two stray quotation marks.
+    pub may_be_several: bool,
 }
 
 impl Record {
@@ -40,22 +42,25 @@ pub(super) fn is_split_prose(fields: &[String]) -> bool {
 
 pub(super) fn next_record(lines: &mut Lines, dialect: Dialect) -> io::Result<Option<Record>> {
     let Some(mut line) = lines.next()? else { return Ok(None) };
-    let mut record = Record { line: line.number, fields: Vec::new(), valid: line.valid, stray_quote: false };
+    let mut record =
+        Record { line: line.number, fields: Vec::new(), valid: line.valid, stray_quote: false, may_be_several: false };
     let mut at = 0;
     loop {
         let opened = line.raw[at..].trim_start_matches(' ').strip_prefix('"').filter(|_| dialect.quoting);
         let quoted = opened.map(|inside| quoted_field(inside, lines, dialect.delimiter)).transpose()?.flatten();
-        let starts_with_value = |line: &Line| line.raw.split(dialect.delimiter).next().is_some_and(is_value);
-        let is_row = |other: &Line| {
-            Some(other.raw.split(dialect.delimiter).count()) == dialect.row_width
-                && starts_with_value(other) == record.fields.first().is_some_and(|first| is_value(first))
+        let has_id = record.fields.first().is_some_and(|first| is_value(first));
+        let is_like_a_row = |other: &Line| {
+            let fields: Vec<&str> = other.raw.split(dialect.delimiter).collect();
+            Some(fields.len()) == dialect.row_width && is_value(fields[0]) == has_id
         };
-        let mut spans_rows = |more: usize| {
-            more > 0
-                && is_row(&line)
-                && (0..more).all(|offset| lines.peek(offset).is_ok_and(|line| line.is_some_and(is_row)))
-        };
-        if let Some(Quoted { text, more_lines, left }) = quoted.filter(|quoted| !spans_rows(quoted.more_lines)) {
+        let more_lines = quoted.as_ref().map_or(0, |quoted| quoted.more_lines);
+        let spans_rows = more_lines > 0
+            && is_like_a_row(&line)
+            && (0..more_lines).all(|offset| lines.peek(offset).is_ok_and(|line| line.is_some_and(is_like_a_row)));
+        // A text seldom holds tabs, so there the rows are real. It may well hold commas.
+        let is_tsv = dialect.delimiter == '\t';
+        record.may_be_several |= spans_rows && has_id && !is_tsv;
+        if let Some(Quoted { text, left, .. }) = quoted.filter(|_| !(spans_rows && is_tsv)) {
             for _ in 0..more_lines {
                 line = lines.next()?.expect("it was looked at");
                 record.valid &= line.valid;

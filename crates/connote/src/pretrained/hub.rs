@@ -37,7 +37,8 @@ pub(super) fn snapshot(id: &str, commit: Option<&str>, check_config: impl Fn(&Pa
 
     let hub = Hub::new(id);
     let found = hub.commit(commit.unwrap_or("main"))?;
-    let found = found.ok_or_else(|| missing("it is not a folder, and the model hub offers nothing of that name"))?;
+    let found =
+        found.ok_or_else(|| missing("it is not `fast` or a folder, and the model hub offers nothing of that name"))?;
     let folder = snapshots.join(&found);
     let fetch = |file: &str| Ok::<_, Error>(folder.join(file).is_file() || hub.download(&found, file, &folder)?);
     fetch(CONFIG)?;
