@@ -125,6 +125,12 @@ impl Head {
     }
 }
 
+/// Where one head's outputs are among those of all the heads.
+pub(crate) fn output_range(heads: &[Head], head: usize) -> std::ops::Range<usize> {
+    let start = heads[..head].iter().map(Head::outputs).sum();
+    start..start + heads[head].outputs()
+}
+
 impl Answer {
     /// The first of the highest scores, and its index.
     pub(crate) fn best(&self) -> (usize, f32) {

@@ -9,7 +9,7 @@ mod network;
 use rayon::prelude::*;
 
 use crate::encoder::{Sequence, Weights};
-use crate::heads::WindowOutput;
+use crate::heads::{WindowOutput, output_range};
 use crate::text::{Reader, Vocabulary};
 use crate::{Answer, Error, Head, MAX_CHARACTERS, Result, Token, is_blank};
 
@@ -128,8 +128,7 @@ impl Model {
 
 impl Outputs {
     pub fn answer(&self, heads: &[Head], head: usize) -> Answer {
-        let start = heads[..head].iter().map(Head::outputs).sum();
-        let columns = start..start + heads[head].outputs();
+        let columns = output_range(heads, head);
         let windows =
             self.0.iter().map(|(tokens, row)| WindowOutput { outputs: &row[columns.clone()], tokens: *tokens });
         heads[head].answer(&windows.collect::<Vec<_>>())

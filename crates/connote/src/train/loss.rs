@@ -1,8 +1,9 @@
 //! The training loss: cross-entropy, binary cross-entropy or squared error for each head that a row is labelled for.
 
-use candle_core::{D, Device, Tensor};
+use candle_core::{D, Device, IndexOp, Tensor};
 
 use super::Example;
+use crate::heads::output_range;
 use crate::labels::Target;
 use crate::{Head, HeadKind, Result};
 
@@ -31,10 +32,9 @@ impl<'a> Loss<'a> {
 
     /// The sum over the rows of `outputs`, each a window of the matching example. A text's windows share its weight.
     pub fn of(&self, outputs: &Tensor, examples: &[&Example]) -> Result<Tensor> {
-        let (mut total, mut start) = (Tensor::new(0f32, &Device::Cpu)?, 0);
+        let mut total = Tensor::new(0f32, &Device::Cpu)?;
         for (index, head) in self.heads.iter().enumerate() {
-            let outputs = outputs.narrow(1, start, head.outputs())?;
-            start += head.outputs();
+            let outputs = outputs.i((.., output_range(self.heads, index)))?;
             let (mut targets, mut weights) = (Vec::new(), Vec::new());
             for example in examples {
                 let (target, weight) = self.dense(index, example.targets[index].as_ref());

@@ -4,6 +4,7 @@ mod calibrate;
 mod checkpoint;
 mod dataset;
 mod fit;
+mod initial;
 mod loss;
 mod recipe;
 mod setup;

@@ -1,18 +1,17 @@
 //! Turns a pretrained checkpoint into a network with trainable weights, and that network into a model's files.
 
-use candle_core::{DType, Device, Tensor, Var};
-use rand::{Rng, SeedableRng};
+use candle_core::{DType, Device, IndexOp, Tensor, Var};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::{Adapters, Dataset, Example, Progress, Recipe};
-use crate::encoder::{
-    POSITIONS, Sequence, WORDS, Weights, add_smoothing, add_transposed, linear_names, quantize, round_words,
-};
-use crate::labels::{Target, key};
-use crate::model::{MESSAGES, Manifest};
+use super::initial::{add_adapters, describe_head, initial_head};
+use super::{Dataset, Example, Progress, Recipe};
+use crate::encoder::{POSITIONS, Sequence, WORDS, Weights, add_smoothing, quantize, round_words};
+use crate::heads::output_range;
+use crate::model::{MESSAGES, Manifest, Network};
 use crate::pretrained::{Checkpoint, Top};
-use crate::text::{Reader, Reading, TEMPLATE_GAP, Vocabulary};
+use crate::text::{Reader, Reading, Vocabulary};
 use crate::{Error, Head, HeadKind, Model, ModelFiles, Result};
 
 /// About how many tokens of training text the int8 smoothing and the heads' biases are measured on.
@@ -97,7 +96,7 @@ impl Setup {
                 frozen.insert(&name, weights.get(&name)?.clone());
             }
         }
-        let network = crate::model::Network::new(&manifest, &weights)?;
+        let network = Network::new(&manifest, &weights)?;
         let setup = Self {
             model: Model { heads: manifest.heads.clone(), reader, network },
             manifest,
@@ -112,7 +111,7 @@ impl Setup {
     /// Sets each output's bias so that its mean starts at the label's prior, however common the label's word is.
     fn centre_heads(&self, data: &Dataset, sample: &[Sequence]) -> Result<()> {
         let outputs = Tensor::new(self.model.network.run(&sample.iter().collect::<Vec<_>>())?, &Device::Cpu)?;
-        let (means, mut start) = (outputs.mean(0)?, 0);
+        let means = outputs.mean(0)?;
         for (index, head) in self.manifest.heads.iter().enumerate() {
             let rows = data.targets.iter().filter(|row| row[index].is_some()).count();
             let log_odds = |count: usize| ((count + 1) as f32 / (rows - count + 1) as f32).ln();
@@ -120,13 +119,12 @@ impl Setup {
                 HeadKind::MultiLabel => data.counts(index).into_iter().map(log_odds).collect(),
                 _ => vec![0.0; head.outputs()],
             };
-            let bias = (Tensor::new(priors, &Device::Cpu)? - means.narrow(0, start, head.outputs())?)?;
+            let bias = (Tensor::new(priors, &Device::Cpu)? - means.i(output_range(&self.manifest.heads, index))?)?;
             let name = format!("heads.{index}.bias");
             self.trainable
                 .iter()
                 .filter(|(other, _)| *other == name)
                 .try_for_each(|(_, variable)| variable.set(&bias))?;
-            start += head.outputs();
         }
         Ok(())
     }
@@ -163,82 +161,4 @@ fn sample<'a>(windows: impl Iterator<Item = &'a Sequence>) -> Vec<Sequence> {
         tokens - window.ids.len() < SAMPLE_TOKENS
     };
     windows.take_while(wanted).cloned().collect()
-}
-
-/// Adds what the data alone does not give: the template, and the scale that a numeric head is trained on.
-fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: Top) -> Head {
-    let mut head = data.heads[index].clone();
-    if top == Top::MaskedLm {
-        let template = recipe.heads.get(&head.name).and_then(|head| head.template.clone());
-        head.template = template.or_else(|| Some(format!("The {} is {TEMPLATE_GAP}.", as_words(&head.name))));
-    }
-    let values: Vec<f64> =
-        data.targets.iter().filter_map(|row| row[index].as_ref().and_then(Target::value)).map(f64::from).collect();
-    if !values.is_empty() {
-        let mean = values.iter().sum::<f64>() / values.len() as f64;
-        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
-        (head.calibration.offset, head.calibration.scale) = (mean as f32, variance.sqrt() as f32);
-    }
-    head
-}
-
-/// `MONEY_ISSUE` becomes `money issue`.
-fn as_words(name: &str) -> String {
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
-        .to_lowercase()
-}
-
-/// A cloze head starts as the language model's own vectors for its label words, so it works before any training.
-fn initial_head(
-    head: &Head,
-    recipe: &Recipe,
-    weights: &Weights,
-    vocabulary: &Vocabulary,
-    random: &mut ChaCha8Rng,
-) -> Result<(Tensor, Tensor)> {
-    let width = weights.float(POSITIONS)?.dim(1)?;
-    let mut rows = Vec::new();
-    for output in 0..head.outputs() {
-        let mut ids = Vec::new();
-        if let Some(label) = head.labels.get(output).filter(|_| head.template.is_some()) {
-            let given = recipe
-                .heads
-                .get(&head.name)
-                .and_then(|head| head.words.iter().find(|(name, _)| key(name) == key(label)));
-            for word in given.map_or_else(|| vec![as_words(label)], |(_, words)| words.clone()) {
-                ids.extend(vocabulary.ids(format!(" {word}").trim_end())?);
-            }
-        }
-        rows.push(if ids.is_empty() {
-            uniform(random, 1, width, 0.02)?
-        } else {
-            weights.get(WORDS)?.rows(&ids)?.mean_keepdim(0)?
-        });
-    }
-    Ok((Tensor::cat(&rows, 0)?, Tensor::zeros(head.outputs(), DType::F32, &Device::Cpu)?))
-}
-
-fn add_adapters(weights: &mut Weights, layers: usize, adapters: Adapters, random: &mut ChaCha8Rng) -> Result<()> {
-    let adapted = (layers as f32 * adapters.layers).round() as usize;
-    for name in (layers - adapted..layers).flat_map(linear_names) {
-        let (outputs, inputs) = weights.float(&format!("{name}.weight"))?.dims2()?;
-        weights.insert(
-            format!("{name}.adapter_down"),
-            uniform(random, inputs, adapters.rank, (inputs as f32).powf(-0.5))?,
-        );
-        weights
-            .insert(format!("{name}.adapter_up"), Tensor::zeros((adapters.rank, outputs), DType::F32, &Device::Cpu)?);
-        add_transposed(weights, &name)?;
-    }
-    weights.insert("adapter_scale", Tensor::new(adapters.scale, &Device::Cpu)?);
-    Ok(())
-}
-
-/// candle's own CPU generator takes no seed.
-fn uniform(random: &mut ChaCha8Rng, rows: usize, columns: usize, bound: f32) -> Result<Tensor> {
-    let values = (0..rows * columns).map(|_| random.random_range(-bound..bound)).collect();
-    Ok(Tensor::from_vec(values, (rows, columns), &Device::Cpu)?)
 }

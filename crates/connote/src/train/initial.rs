@@ -1,0 +1,95 @@
+//! Where the new parts of a network start: its heads, their templates, and its adapters.
+
+use candle_core::{DType, Device, Tensor};
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+
+use super::{Adapters, Dataset, Recipe};
+use crate::encoder::{POSITIONS, WORDS, Weights, add_transposed, linear_names};
+use crate::labels::{Target, key};
+use crate::pretrained::Top;
+use crate::text::{TEMPLATE_GAP, Vocabulary};
+use crate::{Head, Result};
+
+/// Adds what the data alone does not give: the template, and the scale that a numeric head is trained on.
+pub(super) fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: Top) -> Head {
+    let mut head = data.heads[index].clone();
+    if top == Top::MaskedLm {
+        let template = recipe.heads.get(&head.name).and_then(|head| head.template.clone());
+        head.template = template.or_else(|| Some(format!("The {} is {TEMPLATE_GAP}.", as_words(&head.name))));
+    }
+    let values: Vec<f64> =
+        data.targets.iter().filter_map(|row| row[index].as_ref().and_then(Target::value)).map(f64::from).collect();
+    if !values.is_empty() {
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
+        (head.calibration.offset, head.calibration.scale) = (mean as f32, variance.sqrt() as f32);
+    }
+    head
+}
+
+/// `MONEY_ISSUE` becomes `money issue`.
+fn as_words(name: &str) -> String {
+    name.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase()
+}
+
+/// A cloze head starts as the language model's own vectors for its label words, so it works before any training.
+pub(super) fn initial_head(
+    head: &Head,
+    recipe: &Recipe,
+    weights: &Weights,
+    vocabulary: &Vocabulary,
+    random: &mut ChaCha8Rng,
+) -> Result<(Tensor, Tensor)> {
+    let width = weights.float(POSITIONS)?.dim(1)?;
+    let mut rows = Vec::new();
+    for output in 0..head.outputs() {
+        let mut ids = Vec::new();
+        if let Some(label) = head.labels.get(output).filter(|_| head.template.is_some()) {
+            let given = recipe
+                .heads
+                .get(&head.name)
+                .and_then(|head| head.words.iter().find(|(name, _)| key(name) == key(label)));
+            for word in given.map_or_else(|| vec![as_words(label)], |(_, words)| words.clone()) {
+                ids.extend(vocabulary.ids(format!(" {word}").trim_end())?);
+            }
+        }
+        rows.push(if ids.is_empty() {
+            uniform(random, 1, width, 0.02)?
+        } else {
+            weights.get(WORDS)?.rows(&ids)?.mean_keepdim(0)?
+        });
+    }
+    Ok((Tensor::cat(&rows, 0)?, Tensor::zeros(head.outputs(), DType::F32, &Device::Cpu)?))
+}
+
+pub(super) fn add_adapters(
+    weights: &mut Weights,
+    layers: usize,
+    adapters: Adapters,
+    random: &mut ChaCha8Rng,
+) -> Result<()> {
+    let adapted = (layers as f32 * adapters.layers).round() as usize;
+    for name in (layers - adapted..layers).flat_map(linear_names) {
+        let (outputs, inputs) = weights.float(&format!("{name}.weight"))?.dims2()?;
+        weights.insert(
+            format!("{name}.adapter_down"),
+            uniform(random, inputs, adapters.rank, (inputs as f32).powf(-0.5))?,
+        );
+        weights
+            .insert(format!("{name}.adapter_up"), Tensor::zeros((adapters.rank, outputs), DType::F32, &Device::Cpu)?);
+        add_transposed(weights, &name)?;
+    }
+    weights.insert("adapter_scale", Tensor::new(adapters.scale, &Device::Cpu)?);
+    Ok(())
+}
+
+/// candle's own CPU generator takes no seed.
+fn uniform(random: &mut ChaCha8Rng, rows: usize, columns: usize, bound: f32) -> Result<Tensor> {
+    let values = (0..rows * columns).map(|_| random.random_range(-bound..bound)).collect();
+    Ok(Tensor::from_vec(values, (rows, columns), &Device::Cpu)?)
+}
