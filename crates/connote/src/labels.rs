@@ -108,6 +108,15 @@ impl LabelIndex {
     }
 }
 
+/// How many of `targets` have each of a head's `labels` labels.
+pub(crate) fn count_labels<'a>(labels: usize, targets: impl Iterator<Item = &'a Target>) -> Vec<usize> {
+    let mut counts = vec![0; labels];
+    for &label in targets.flat_map(Target::labels) {
+        counts[label] += 1;
+    }
+    counts
+}
+
 impl Target {
     pub fn labels(&self) -> &[usize] {
         match self {

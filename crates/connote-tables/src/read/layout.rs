@@ -50,7 +50,7 @@ impl Layout {
         let fitting =
             rows.iter().filter(|row| row.fields.len() >= columns.len() && row.extent() <= columns.len()).count();
         let fit = if rows.is_empty() { 1.0 } else { fitting as f64 / rows.len() as f64 };
-        let named = columns.iter().any(|name| is_text_name(name) || is_wanted(name, wanted));
+        let named = has_known_name(&columns, wanted);
         Self { dialect, columns, titles, headers, named, fit, rows: rows.len() }
     }
 
@@ -96,6 +96,10 @@ fn dialect(sample: &[Line], delimiter: char) -> Dialect {
     dialect
 }
 
+fn has_known_name(fields: &[String], wanted: &[String]) -> bool {
+    fields.iter().any(|name| is_text_name(name) || is_wanted(name, wanted))
+}
+
 fn is_wanted(name: &str, wanted: &[String]) -> bool {
     wanted.iter().any(|wanted| same_name(name, wanted))
 }
@@ -105,7 +109,7 @@ fn header_row(records: &[Record], wanted: &[String]) -> usize {
     let mut extents: Vec<usize> = records.iter().map(Record::extent).filter(|&extent| extent > 0).collect();
     extents.sort_unstable();
     let typical = extents.get(extents.len() / 2).copied().unwrap_or(0);
-    let has_name = |record: &Record| record.fields.iter().any(|name| is_text_name(name) || is_wanted(name, wanted));
+    let has_name = |record: &Record| has_known_name(&record.fields, wanted);
     let is_wide = |record: &Record| 2 * record.extent() > typical;
     // A lone cell above a table is its title. Above sentences with commas in them, it heads their one column.
     let is_title = |row: usize| {

@@ -1,7 +1,7 @@
 //! Fits each head's confidence, and a multi-label head's threshold, to the dev rows.
 
 use super::{DevRow, score};
-use crate::labels::Target;
+use crate::labels::{Target, count_labels};
 use crate::{Answer, Head, HeadKind};
 
 /// With fewer rows, a fitted threshold is worse than one half.
@@ -47,9 +47,7 @@ fn log_likelihood(target: &Target, answer: &Answer) -> f64 {
 
 /// The answer of a model that ignores the text and always gives the commonest label.
 pub(super) fn commonest_answer<'a>(head: &Head, targets: impl Iterator<Item = &'a Target>) -> Answer {
-    let mut counts = Answer { scores: vec![0.0; head.outputs()] };
-    for &label in targets.flat_map(Target::labels) {
-        counts.scores[label] += 1.0;
-    }
+    let counts =
+        Answer { scores: count_labels(head.outputs(), targets).into_iter().map(|count| count as f32).collect() };
     Answer { scores: (0..head.outputs()).map(|label| f32::from(label == counts.best().0)).collect() }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::labels::{LabelIndex, Target, key};
+use crate::labels::{LabelIndex, Target, count_labels, key};
 use crate::text::duplicate_key;
 use crate::{Error, Head, HeadKind, LabelledText, Result, Status};
 
@@ -69,11 +69,7 @@ impl Dataset {
 
     /// How many rows have each of a head's labels.
     pub(super) fn counts(&self, head: usize) -> Vec<usize> {
-        let mut counts = vec![0; self.heads[head].labels.len()];
-        for &label in self.targets.iter().filter_map(|row| row[head].as_ref()).flat_map(Target::labels) {
-            counts[label] += 1;
-        }
-        counts
+        count_labels(self.heads[head].labels.len(), self.targets.iter().filter_map(|row| row[head].as_ref()))
     }
 
     fn check(&mut self, head: usize) -> Result<()> {

@@ -4,7 +4,7 @@ use candle_core::{D, Device, IndexOp, Tensor};
 
 use super::Example;
 use crate::heads::output_range;
-use crate::labels::Target;
+use crate::labels::{Target, count_labels};
 use crate::{Head, HeadKind, Result};
 
 pub(super) struct Loss<'a> {
@@ -17,11 +17,9 @@ impl<'a> Loss<'a> {
     /// A label's rows count in proportion to `frequency ^ -balance`, scaled so that the mean row counts 1.
     pub fn new(heads: &'a [Head], examples: &[Example], balance: f32) -> Self {
         let weights = |(index, head): (usize, &Head)| {
-            let mut counts = vec![0f32; head.outputs()];
-            for &label in examples.iter().filter_map(|example| example.targets[index].as_ref()).flat_map(Target::labels)
-            {
-                counts[label] += 1.0;
-            }
+            let targets = examples.iter().filter_map(|example| example.targets[index].as_ref());
+            let counts: Vec<f32> =
+                count_labels(head.outputs(), targets).into_iter().map(|count| count as f32).collect();
             // The extra rows keep a stray typo from getting the largest weight by far.
             let weight = |count: &f32| (count + 10.0).powf(-balance);
             let scale = counts.iter().sum::<f32>() / counts.iter().map(|count| count * weight(count)).sum::<f32>();
