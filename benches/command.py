@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
-CONNOTE = ROOT / "target/release/connote"
+CONNOTE = Path(os.environ.get("CONNOTE", ROOT / "target/release/connote"))
 
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_megabytes: float
     output: str
     notes: str
 
 
-def connote(*arguments: object, instruction_set: str | None = None) -> Run:
-    """Times the whole process, on two threads."""
+def connote(*arguments: object, instruction_set: str | None = None, threads: int = 2) -> Run:
+    """Times the whole process."""
     environment = {**os.environ, **({"CONNOTE_ISA": instruction_set} if instruction_set else {})}
-    command = [str(CONNOTE), "--threads", "2", *map(str, arguments)]
+    command = [str(CONNOTE), "--threads", str(threads), *map(str, arguments)]
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as notes:
         process = subprocess.Popen(command, env=environment, stdout=output, stderr=notes)
@@ -32,7 +33,7 @@ def connote(*arguments: object, instruction_set: str | None = None) -> Run:
         notes.seek(0)
         if status:
             raise SystemExit(notes.read())
-        return Run(seconds, usage.ru_maxrss / 1024, output.read(), notes.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read(), notes.read())
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:

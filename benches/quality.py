@@ -1,9 +1,10 @@
 """Trains with `connote train` on a public task and scores with `connote eval`, once for each seed.
 
-    python benches/quality.py DATA_DIR TASK dev|test [--seeds N] [--recipe FILE]
+    python benches/quality.py DATA_DIR TASK dev|test [--seeds 0 1 2] [--recipe FILE] [--threads N]
 
 Settle a recipe on `dev`, and run `test` once. A task with no dev file gives up a fifth of its training rows, the same
-fifth for every seed. Models are kept in target/quality, so a stopped run resumes; delete it after changing the trainer.
+fifth for every seed. Models and scores are kept in target/quality, so a stopped run resumes and seeds can run side by
+side. Delete it after changing the trainer.
 """
 
 import argparse
@@ -117,40 +118,59 @@ def write(path: Path, rows: Rows) -> Path:
     return path
 
 
+def macro_f1(confusion: list[list[int]]) -> float:
+    return statistics.mean(
+        2 * row[label] / (sum(row) + sum(other[label] for other in confusion)) for label, row in enumerate(confusion)
+    )
+
+
+def run_seed(args: argparse.Namespace, seed: int) -> float:
+    task = TASKS[args.task]
+    chosen = args.recipe or task.recipe
+    train, scored = splits(task, args.data, args.split, seed)
+    key = hashlib.sha256(repr((train, Path(chosen).read_text())).encode()).hexdigest()[:12]
+    folder = ROOT / f"target/quality/{args.task}-{seed}-{key}"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (model := folder / "model").exists():
+        options = ["--recipe", chosen, "--seed", seed, "-o", model]
+        run = connote("train", "-i", write(folder / "train.csv", train), *task.heads, *options, threads=args.threads)
+        costs = f"{run.seconds:.0f} s, {run.cpu_seconds:.0f} CPU s and {run.peak_megabytes:.0f} MB"
+        print(f"{run.notes}seed {seed}: trained in {costs}", flush=True)
+
+    def evaluated(name: str, rows: Rows) -> Any:
+        if not (saved := folder / f"{name}.json").exists():
+            options = ["-i", write(folder / "scored.csv", rows), *task.heads, "-m", model, "--json"]
+            saved.write_text(connote("eval", *options, threads=args.threads).output)
+        return json.loads(saved.read_text())
+
+    report = evaluated(args.split, scored)
+    estimates = {
+        f"{part.get('name', 'joint')} {measure}": "{value:.3f} ({low:.3f} to {high:.3f})".format(**estimate)
+        for part in [*report["heads"], report["joint"] or {}]
+        for measure, estimate in part.items()
+        if isinstance(estimate, dict) and "low" in estimate
+    }
+    if prefixed := [row for row in scored if "un[#TRIGGERWORD#]" in row["text"]]:
+        whole, part = (each["heads"][0]["confusion"] for each in [report, evaluated(f"{args.split}-un", prefixed)])
+        rest = [[a - b for a, b in zip(*rows, strict=True)] for rows in zip(whole, part, strict=True)]
+        estimates[f"macro_f1 without the {len(prefixed)} un rows"] = f"{macro_f1(rest):.4f}"
+    print(f"seed {seed}: {task.score(report):.4f}; {estimates}", flush=True)
+    return task.score(report)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("split", choices=["dev", "test"])
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--recipe")
+    parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
 
-    task, scores = TASKS[args.task], []
-    chosen = args.recipe or task.recipe
-    for seed in range(args.seeds):
-        train, scored = splits(task, args.data, args.split, seed)
-        key = hashlib.sha256(repr((train, Path(chosen).read_text())).encode()).hexdigest()[:12]
-        folder = ROOT / f"target/quality/{args.task}-{seed}-{key}"
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (model := folder / "model").exists():
-            options = ["--recipe", chosen, "--seed", seed, "-o", model]
-            run = connote("train", "-i", write(folder / "train.csv", train), *task.heads, *options)
-            print(f"seed {seed}: trained in {run.seconds:.0f} s and {run.peak_megabytes:.0f} MB", flush=True)
-        evaluation = connote("eval", "-i", write(folder / "scored.csv", scored), *task.heads, "-m", model, "--json")
-        report = json.loads(evaluation.output)
-        scores.append(task.score(report))
-        estimates = {
-            f"{part.get('name', 'joint')} {measure}": "{value:.3f} ({low:.3f} to {high:.3f})".format(**estimate)
-            for part in [*report["heads"], report["joint"] or {}]
-            for measure, estimate in part.items()
-            if isinstance(estimate, dict) and "low" in estimate
-        }
-        print(
-            f"seed {seed}: {scores[-1]:.4f}; {estimates}",
-            flush=True,
-        )
-    print(f"{args.task} on {args.split}: mean {statistics.mean(scores):.4f} of {len(scores)} seeds")
+    scores = [run_seed(args, seed) for seed in args.seeds]
+    spread = f", deviation {statistics.stdev(scores):.4f}" if len(scores) > 1 else ""
+    print(f"{args.task} on {args.split}: mean {statistics.mean(scores):.4f} of {len(scores)} seeds{spread}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,9 @@ pub struct Head {
     pub labels: Vec<String>,
     /// Text added after the user's, with `<mask>` where this head reads. With none, it reads the first position.
     pub(crate) template: Option<String>,
+    /// How many words each label has, each with its own row of weights. Empty if every label has one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) words: Vec<usize>,
     pub(crate) calibration: Calibration,
 }
 
@@ -60,11 +63,21 @@ pub(crate) struct WindowOutput<'a> {
 
 impl Head {
     pub(crate) fn new(name: &str, kind: HeadKind, labels: Vec<String>) -> Self {
-        Self { name: name.to_owned(), kind, labels, template: None, calibration: Calibration::default() }
+        let (name, calibration) = (name.to_owned(), Calibration::default());
+        Self { name, kind, labels, template: None, words: Vec::new(), calibration }
     }
 
     pub(crate) fn outputs(&self) -> usize {
         self.labels.len().max(1)
+    }
+
+    pub(crate) fn word_counts(&self) -> Vec<usize> {
+        if self.words.is_empty() { vec![1; self.outputs()] } else { self.words.clone() }
+    }
+
+    /// The output that each row of weights belongs to.
+    pub(crate) fn word_owners(&self) -> impl Iterator<Item = usize> + use<> {
+        self.word_counts().into_iter().enumerate().flat_map(|(label, count)| std::iter::repeat_n(label, count))
     }
 
     pub fn verdict(&self, answer: &Answer) -> Verdict<'_> {

@@ -13,6 +13,7 @@
 //! three and keeps them on disk, `pretrained` brings in other people's checkpoints, and [`train`] and [`evaluate`]
 //! make and measure models.
 
+mod cloze;
 mod encoder;
 mod error;
 pub mod evaluate;

@@ -12,7 +12,9 @@ use crate::{Error, Head, Result};
 pub(super) const MANIFEST: &str = "connote.json";
 
 /// Raise this when an older connote would misread a new file. Every earlier format must still open.
-const FORMAT: u32 = 1;
+///
+/// Format 2 adds `words` to a head, and `languages`.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -21,6 +23,9 @@ pub(crate) struct Manifest {
     /// Steps of message passing between the heads. With 1, none is passed.
     pub message_steps: usize,
     pub reading: Reading,
+    /// ISO 639-1 codes. With any, texts in other languages are refused.
+    #[serde(default)]
+    pub languages: Vec<String>,
     pub encoder: EncoderConfig,
     pub quantization: String,
     pub base: Base,
@@ -38,6 +43,7 @@ impl Manifest {
             heads,
             message_steps: 1,
             reading,
+            languages: Vec::new(),
             encoder,
             quantization,
             base,

@@ -5,6 +5,7 @@ mod folder;
 mod manifest;
 mod messages;
 mod network;
+mod readout;
 
 use rayon::prelude::*;
 

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 
 use super::Manifest;
 use super::messages::Messages;
-use crate::encoder::{Batch, Encoder, Linear, POSITIONS, Sequence, Weights, batches};
+use super::readout::Readout;
+use crate::encoder::{Batch, Encoder, POSITIONS, Sequence, Weights, batches};
 use crate::{Error, Head, Result};
 
 pub(crate) struct Network {
     encoder: Encoder,
-    heads: Vec<Linear>,
+    heads: Vec<Readout>,
     messages: Option<Messages>,
 }
 
@@ -25,17 +26,7 @@ impl Network {
         if weights.get(&format!("layers.{}.output_norm", manifest.encoder.layers)).is_ok() {
             return Err(Error::compute(format!("it has weights for more than its {} layers", manifest.encoder.layers)));
         }
-        let head = |(index, head): (usize, &Head)| {
-            let outputs = weights.float(&format!("heads.{index}.bias"))?.dims1()?;
-            if outputs != head.outputs() || head.labels.is_empty() != (head.kind == crate::HeadKind::Numeric) {
-                return Err(Error::compute(format!(
-                    "the head {} has {outputs} outputs for {} labels",
-                    head.name,
-                    head.labels.len()
-                )));
-            }
-            Linear::new(weights, &format!("heads.{index}"))
-        };
+        let head = |(index, head)| Readout::new(head, index, weights);
         let sizes: Vec<usize> = manifest.heads.iter().map(Head::outputs).collect();
         Ok(Self {
             heads: manifest.heads.iter().enumerate().map(head).collect::<Result<_>>()?,

@@ -5,18 +5,23 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::{Adapters, Dataset, Recipe};
-use crate::encoder::{POSITIONS, WORDS, Weights, add_transposed, linear_names};
+use crate::cloze::{as_words, word_vector};
+use crate::encoder::{POSITIONS, Weights, add_transposed, linear_names};
 use crate::labels::{Target, key};
 use crate::pretrained::Top;
 use crate::text::{TEMPLATE_GAP, Vocabulary};
 use crate::{Head, Result};
 
-/// Adds what the data alone does not give: the template, and the scale that a numeric head is trained on.
+/// Adds what the data alone does not give: the template, the words, and the scale that a numeric head is trained on.
 pub(super) fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: Top) -> Head {
     let mut head = data.heads[index].clone();
     if top == Top::MaskedLm {
         let template = recipe.heads.get(&head.name).and_then(|head| head.template.clone());
         head.template = template.or_else(|| Some(format!("The {} is {TEMPLATE_GAP}.", as_words(&head.name))));
+        head.words = head.labels.iter().map(|label| words(&head, label, recipe).len()).collect();
+        if head.words.iter().all(|&count| count == 1) {
+            head.words.clear();
+        }
     }
     let values: Vec<f64> =
         data.targets.iter().filter_map(|row| row[index].as_ref().and_then(Target::value)).map(f64::from).collect();
@@ -28,13 +33,11 @@ pub(super) fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: 
     head
 }
 
-/// `MONEY_ISSUE` becomes `money issue`.
-fn as_words(name: &str) -> String {
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
-        .to_lowercase()
+/// The recipe's words for a label, or else its name.
+fn words(head: &Head, label: &str, recipe: &Recipe) -> Vec<String> {
+    let mut given = recipe.heads.get(&head.name).into_iter().flat_map(|head| &head.words);
+    let given = given.find(|(name, words)| key(name) == key(label) && !words.is_empty());
+    given.map_or_else(|| vec![as_words(label)], |(_, words)| words.clone())
 }
 
 /// A cloze head starts as the language model's own vectors for its label words, so it works before any training.
@@ -48,23 +51,12 @@ pub(super) fn initial_head(
     let width = weights.float(POSITIONS)?.dim(1)?;
     let mut rows = Vec::new();
     for output in 0..head.outputs() {
-        let mut ids = Vec::new();
-        if let Some(label) = head.labels.get(output).filter(|_| head.template.is_some()) {
-            let given = recipe
-                .heads
-                .get(&head.name)
-                .and_then(|head| head.words.iter().find(|(name, _)| key(name) == key(label)));
-            for word in given.map_or_else(|| vec![as_words(label)], |(_, words)| words.clone()) {
-                ids.extend(vocabulary.ids(format!(" {word}").trim_end())?);
-            }
+        let label = head.labels.get(output).filter(|_| head.template.is_some());
+        for word in label.map_or_else(|| vec![String::new()], |label| words(head, label, recipe)) {
+            rows.push(word_vector(&word, weights, vocabulary)?.map_or_else(|| uniform(random, 1, width, 0.02), Ok)?);
         }
-        rows.push(if ids.is_empty() {
-            uniform(random, 1, width, 0.02)?
-        } else {
-            weights.get(WORDS)?.rows(&ids)?.mean_keepdim(0)?
-        });
     }
-    Ok((Tensor::cat(&rows, 0)?, Tensor::zeros(head.outputs(), DType::F32, &Device::Cpu)?))
+    Ok((Tensor::cat(&rows, 0)?, Tensor::zeros(rows.len(), DType::F32, &Device::Cpu)?))
 }
 
 pub(super) fn add_adapters(

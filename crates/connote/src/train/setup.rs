@@ -120,7 +120,8 @@ impl Setup {
                 _ => vec![0.0; head.outputs()],
             };
             let bias = (Tensor::new(priors, &Device::Cpu)? - means.i(output_range(&self.manifest.heads, index))?)?;
-            let name = format!("heads.{index}.bias");
+            let owners = Tensor::from_iter(head.word_owners().map(|label| label as u32), &Device::Cpu)?;
+            let (name, bias) = (format!("heads.{index}.bias"), bias.index_select(&owners, 0)?);
             self.trainable
                 .iter()
                 .filter(|(other, _)| *other == name)
