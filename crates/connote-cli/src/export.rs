@@ -3,26 +3,28 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use connote::{ModelFiles, Precision};
+use connote::Precision;
+
+use crate::model;
 
 /// Write a model as a folder that needs no base model and no network
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  connote export --model my-model -o my-model-offline")]
 pub struct Args {
-    /// `fast`, a model folder, or a classifier's id on the model hub
-    #[arg(short, long)]
-    model: String,
     /// The folder to write
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// Replace the model that is in that folder
     #[arg(long)]
     overwrite: bool,
+    #[command(flatten)]
+    model: model::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    anyhow::ensure!(args.model.is_given(), "name the model to export with --model");
     connote::check_destination(&args.output, args.overwrite)?;
-    ModelFiles::open(&args.model, Precision::Int8)?.save(&args.output, args.overwrite)?;
+    args.model.files(Precision::Int8)?.save(&args.output, args.overwrite)?;
     note!("saved {}", args.output.display());
     Ok(())
 }

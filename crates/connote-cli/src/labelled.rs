@@ -2,37 +2,45 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use connote::{Annotation, HeadKind, LabelledText, is_blank};
-use connote_tables::{Row, Table};
+use connote_tables::{Field, Row, Table};
 
 use crate::input;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A head with one label a row, and its column if that has another name. May be repeated
-    #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
-    label: Vec<HeadColumn>,
-    /// A head with any number of labels a row: listed in one column, or as 0/1 columns (mood=anger,joy)
-    #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
-    multi_label: Vec<HeadColumn>,
-    /// A head whose answer is a number
-    #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
-    numeric: Vec<HeadColumn>,
     #[command(flatten)]
-    input: input::Args,
+    pub heads: Heads,
+    #[command(flatten)]
+    pub input: input::Args,
     /// The column to read [default: the obvious one]
     #[arg(long, value_name = "COLUMN")]
-    text: Option<String>,
+    pub text: Option<String>,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Labels")]
+#[group(skip)]
+pub struct Heads {
+    /// A head with one label a row, and its column if that has another name. May be repeated
+    #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
+    pub label: Vec<HeadColumn>,
+    /// A head with any number of labels a row: listed in one column, or as 0/1 columns (mood=anger,joy)
+    #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
+    pub multi_label: Vec<HeadColumn>,
+    /// A head whose answer is a number
+    #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
+    pub numeric: Vec<HeadColumn>,
 }
 
 #[derive(Clone)]
-struct HeadColumn {
+pub struct HeadColumn {
     head: String,
     column: String,
 }
 
 impl HeadColumn {
-    fn parse(argument: &str) -> Result<Self> {
+    pub fn parse(argument: &str) -> Result<Self> {
         let (head, column) = argument.split_once('=').unwrap_or((argument, argument));
         ensure!(!head.trim().is_empty() && !column.trim().is_empty(), "expected HEAD or HEAD=COLUMN");
         Ok(Self { head: head.trim().to_owned(), column: column.to_owned() })
@@ -42,12 +50,18 @@ impl HeadColumn {
 /// Where one table keeps one head's labels.
 enum Place {
     Nowhere,
-    Column(usize),
+    Field(Field),
     /// A 0/1 column for each label.
     Flags(Vec<usize>),
 }
 
 impl Args {
+    pub fn tables(&self) -> Result<Vec<Table>> {
+        self.input.tables(self.input.options(self.heads.wanted(&self.text)))?.collect()
+    }
+}
+
+impl Heads {
     fn columns(&self) -> impl Iterator<Item = (&HeadColumn, HeadKind)> {
         let kinds = [
             (&self.label, HeadKind::SingleLabel),
@@ -58,18 +72,34 @@ impl Args {
     }
 
     /// Each head's name, and the kind that its option gives it.
-    pub fn heads(&self) -> Result<Vec<(String, HeadKind)>> {
+    pub fn named(&self) -> Result<Vec<(String, HeadKind)>> {
         let heads: Vec<_> = self.columns().map(|(named, kind)| (named.head.clone(), kind)).collect();
         ensure!(!heads.is_empty(), "no column of labels is named. Pass one with --label");
         Ok(heads)
     }
 
-    /// Every row of every input, with annotations for `heads`, which are in the order that `heads()` gives.
+    /// The columns that will be asked for.
+    pub fn wanted(&self, text: &Option<String>) -> Vec<String> {
+        self.columns().flat_map(|(named, _)| named.column.split(',')).map(String::from).chain(text.clone()).collect()
+    }
+
+    /// Drops the single-label heads that `table` has no column for, unless that is all of them.
+    pub fn keep_those_in(&mut self, table: &Table) {
+        let is_there = |named: &HeadColumn| !matches!(table.find_field(&named.column), Ok(None));
+        if self.label.iter().any(is_there) {
+            self.label.retain(is_there);
+        }
+    }
+
+    /// Every row of every table, with annotations for `heads`, which are in the order that `named()` gives.
     /// A file may lack some heads' columns, as long as it has one and each is in some file.
-    pub fn read(&self, heads: &[(String, HeadKind)]) -> Result<Vec<LabelledText>> {
+    pub fn read(
+        &self,
+        tables: Vec<Table>,
+        text: Option<&str>,
+        heads: &[(String, HeadKind)],
+    ) -> Result<Vec<LabelledText>> {
         let columns: Vec<&str> = self.columns().map(|(named, _)| &*named.column).collect();
-        let wanted = columns.iter().flat_map(|column| column.split(',')).map(String::from).chain(self.text.clone());
-        let tables = self.input.open(wanted.collect())?;
         let places = |table: &Table| {
             columns.iter().zip(heads).map(|(column, (_, kind))| Place::of(table, column, *kind)).collect()
         };
@@ -84,26 +114,24 @@ impl Args {
 
         let (mut rows, mut placeholders) = (Vec::new(), std::collections::BTreeSet::new());
         for (table, places) in tables.into_iter().zip(places) {
-            let (text, file, names) =
-                (input::text_column(&table, self.text.as_deref())?, table.name().to_owned(), table.columns().to_vec());
+            let (field, file, names) = (table.text_field(text)?, table.name().to_owned(), table.columns().to_vec());
+            if text.is_none() {
+                input::name_the_text(&table, &field);
+            }
             for row in table {
                 let mut row = row?;
-                row.expect_text(text);
+                let text = field.text(&mut row);
                 if let Some(problem) = row.problem {
                     bail!("{file}: line {} is unreadable: {problem}", row.line);
                 }
                 let cells = places.iter().filter_map(|place| {
-                    if let Place::Column(column) = place { Some(row.cells[*column].text()) } else { None }
+                    if let Place::Field(field) = place { Some(field.get(&row).text().trim().to_owned()) } else { None }
                 });
-                placeholders
-                    .extend(cells.map(|cell| cell.trim().to_owned()).filter(|cell| !cell.is_empty() && is_blank(cell)));
+                placeholders.extend(cells.filter(|cell| !cell.is_empty() && is_blank(cell)));
                 let annotations = places.iter().zip(heads).map(|(place, (head, kind))| {
                     place.read(&row, &names, *kind).with_context(|| format!("{file}: line {}, {head}", row.line))
                 });
-                rows.push(LabelledText {
-                    annotations: annotations.collect::<Result<_>>()?,
-                    text: row.cells[text].text().into_owned(),
-                });
+                rows.push(LabelledText { annotations: annotations.collect::<Result<_>>()?, text });
             }
         }
         for placeholder in placeholders {
@@ -115,8 +143,8 @@ impl Args {
 
 impl Place {
     fn of(table: &Table, column: &str, kind: HeadKind) -> Result<Self> {
-        if let Some(column) = table.find(column)? {
-            return Ok(Self::Column(column));
+        if let Some(field) = table.find_field(column)? {
+            return Ok(Self::Field(field));
         }
         let flags = column.split(',').map(|name| Ok((name, table.find(name)?))).collect::<Result<Vec<_>>>()?;
         if kind != HeadKind::MultiLabel || flags.iter().all(|(_, column)| column.is_none()) {
@@ -129,10 +157,10 @@ impl Place {
     fn read(&self, row: &Row, names: &[String], kind: HeadKind) -> Result<Option<Annotation>> {
         match self {
             Self::Nowhere => Ok(None),
-            Self::Column(column) if row.cells[*column].is_nested() && kind != HeadKind::MultiLabel => {
+            Self::Field(field) if field.get(row).is_nested() && kind != HeadKind::MultiLabel => {
                 bail!("it holds a JSON list or object. For a list of labels, use --multi-label")
             }
-            Self::Column(column) => Ok(Annotation::parse(&row.cells[*column].text(), kind)?),
+            Self::Field(field) => Ok(Annotation::parse(&field.get(row).text(), kind)?),
             Self::Flags(columns) if columns.iter().all(|&column| is_blank(&row.cells[column].text())) => Ok(None),
             Self::Flags(columns) => {
                 let mut labels = Vec::new();

@@ -3,13 +3,18 @@
 #[macro_use]
 mod messages;
 
+mod distill;
 mod eval;
 mod export;
 mod input;
 mod labelled;
+mod model;
 mod output;
 mod predict;
+mod report;
+mod sample;
 mod train;
+mod training;
 
 use std::num::NonZeroU16;
 use std::process::ExitCode;
@@ -36,8 +41,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Predict(predict::Args),
+    Report(report::Args),
+    Sample(sample::Args),
     Train(train::Args),
     Eval(eval::Args),
+    Distill(distill::Args),
     Export(export::Args),
 }
 
@@ -63,8 +71,11 @@ fn run(cli: Cli) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).use_current_thread().build_global()?;
     match cli.command {
         Command::Predict(args) => predict::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Sample(args) => sample::run(args),
         Command::Train(args) => train::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Distill(args) => distill::run(args),
         Command::Export(args) => export::run(args),
     }
 }

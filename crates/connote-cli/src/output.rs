@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use connote_tables::{Compression, Format};
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
 pub enum Output {
     /// Standard output, or a device or pipe given as the file.
-    Stream(Box<dyn Write>),
+    Stream(Box<dyn Write + Send>),
     Staged {
         file: NamedTempFile,
         path: PathBuf,
@@ -39,17 +40,30 @@ impl Output {
             return Ok(Self::Stream(Box::new(File::options().write(true).open(path)?)));
         }
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        // Made with `File`, so that it has a new file's usual permissions and not a temporary file's.
-        let file = tempfile::Builder::new()
-            .prefix(".connote-")
-            .make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
+        // The name is fixed, so that a run clears up after one that was killed, and two cannot write one file at once.
+        let mut name = std::ffi::OsString::from(".connote-");
+        name.push(path.file_name().unwrap_or_default());
+        let staged = path.with_file_name(name);
+        if let Ok(earlier) = File::open(&staged) {
+            if matches!(earlier.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+                return Err(io::Error::other("another run is writing it"));
+            }
+            fs::remove_file(&staged)?;
+        }
+        let file = NamedTempFile::from_parts(File::create_new(&staged)?, tempfile::TempPath::try_from_path(staged)?);
+        // Some network file systems have no locks.
+        let _ = file.as_file().try_lock();
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }
         Ok(Self::Staged { file, path })
     }
 
-    pub fn writer(&mut self) -> &mut dyn Write {
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::Staged { .. })
+    }
+
+    pub fn writer(&mut self) -> &mut (dyn Write + Send) {
         match self {
             Self::Stream(stream) => stream,
             Self::Staged { file, .. } => file.as_file_mut(),
@@ -65,6 +79,38 @@ impl Output {
             }
         }
     }
+}
+
+/// An HTML page that is yet to be written.
+pub struct Page(Output, Option<PathBuf>);
+
+impl Page {
+    pub fn open(path: Option<PathBuf>, inputs: &[PathBuf]) -> Result<Self> {
+        if let Some(path) = path.as_ref().filter(|path| Format::of(path).is_some()) {
+            bail!("{} names a table, and a report is a page. End it in .html", path.display());
+        }
+        Ok(Self(Output::open(path.as_deref(), inputs)?, path))
+    }
+
+    pub fn write(mut self, html: &str) -> Result<()> {
+        self.0.writer().write_all(html.as_bytes()).and_then(|()| self.0.finish()).map_err(unwritable(&self.1))
+    }
+}
+
+pub fn is_standard(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/fd/1"].iter().any(|stdout| path == Path::new(stdout))
+}
+
+/// The format that a file's name asks for.
+pub fn format(path: &Path) -> Result<Format> {
+    let format = Format::of(path).filter(|format| !format.is_binary() || Compression::of(path).is_none());
+    let endings = ".csv, .tsv or .jsonl, with .gz or .zst if you like, or in .xlsx or .parquet";
+    format.with_context(|| format!("cannot tell what format {} should have. End it in {endings}", path.display()))
+}
+
+pub fn unwritable<E: std::error::Error + Send + Sync + 'static>(path: &Option<PathBuf>) -> impl Fn(E) -> anyhow::Error {
+    let name = path.as_ref().map_or("the output".to_owned(), |path| path.display().to_string());
+    move |error| anyhow::Error::new(error).context(format!("cannot write {name}"))
 }
 
 /// Sees through links, and through `<` and `>>` in the shell.

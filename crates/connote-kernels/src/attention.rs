@@ -16,6 +16,8 @@ use crate::small_product::{Target, View, product, sum_of};
 pub struct Span {
     pub queries: Range<usize>,
     pub keys: Range<usize>,
+    /// For each of the last queries, keys that it may not see, counted from the text's first.
+    pub hidden: Vec<Range<usize>>,
 }
 
 /// `softmax(Q Kᵀ / √d) V` for each text and head.
@@ -23,8 +25,10 @@ pub struct Span {
 /// `query` is `[queries, width]` and `key_value` is `[tokens, 2 * width]`, keys first. `spans` must cover both in order.
 pub fn attention(query: &Tensor, key_value: &Tensor, spans: &Arc<[Span]>, heads: usize) -> Result<Tensor> {
     let (rows, width) = query.dims2()?;
-    let ends = spans.iter().try_fold((0, 0), |at, Span { queries, keys }| {
-        (at == (queries.start, keys.start) && !queries.is_empty() && !keys.is_empty())
+    let ends = spans.iter().try_fold((0, 0), |at, Span { queries, keys, hidden }| {
+        let leaves_some = |hidden: &Range<usize>| hidden.end <= keys.len() && hidden.len() < keys.len();
+        let can_hide = hidden.len() <= queries.len() && hidden.iter().all(leaves_some);
+        (at == (queries.start, keys.start) && !queries.is_empty() && !keys.is_empty() && can_hide)
             .then_some((queries.end, keys.end))
     });
     if heads == 0 || width % heads != 0 || ends.map(|(q, k)| (q, (k, 2 * width))) != Some((rows, key_value.dims2()?)) {
@@ -62,6 +66,7 @@ struct Text<'a> {
     key_value: &'a [f32],
     queries: usize,
     keys: usize,
+    hidden: &'a [Range<usize>],
     width: usize,
     head_width: usize,
     /// `keys` rounded up to whole vectors: the row length of the two buffers below.
@@ -73,7 +78,7 @@ struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    fn new(query: &'a [f32], key_value: &'a [f32], span: &Span, width: usize, heads: usize) -> Self {
+    fn new(query: &'a [f32], key_value: &'a [f32], span: &'a Span, width: usize, heads: usize) -> Self {
         let (queries, keys, head_width) = (span.queries.len(), span.keys.len(), width / heads);
         let padded = keys.next_multiple_of(lanes());
         Self {
@@ -81,6 +86,7 @@ impl<'a> Text<'a> {
             key_value: &key_value[span.keys.start * 2 * width..],
             queries,
             keys,
+            hidden: &span.hidden,
             width,
             head_width,
             padded,
@@ -111,6 +117,9 @@ impl<'a> Text<'a> {
         self.key_value(at).transposed().copy_to(&mut self.transposed, self.padded);
         let (query, scale) = (self.head(self.query, at), self.scale());
         product(Target::set(&mut self.weights, self.padded, scale), query, View::new(&self.transposed, self.padded));
+        for (scores, hidden) in self.weights.rchunks_exact_mut(self.padded).zip(self.hidden.iter().rev()) {
+            scores[hidden.clone()].fill(f32::NEG_INFINITY);
+        }
         softmax_rows(&mut self.weights, self.keys, self.padded);
     }
 

@@ -128,7 +128,8 @@ fn attention_matches() {
         for (heads, head_width) in [(1, 1), (3, 5), (2, 32), (2, 41)] {
             let (width, mut spans, mut at) = (heads * head_width, Vec::new(), (0, 0));
             for (queries, keys) in [(1, 1), (7, 7), (1, 19), (3, 16), (37, 37)] {
-                spans.push(Span { queries: at.0..at.0 + queries, keys: at.1..at.1 + keys });
+                let hidden = if queries > 2 { vec![0..2, 3..keys] } else { Vec::new() };
+                spans.push(Span { queries: at.0..at.0 + queries, keys: at.1..at.1 + keys, hidden });
                 at = (at.0 + queries, at.1 + keys);
             }
             let (query, key_value) = (random.var(&[at.0, width]), random.var(&[at.1, 2 * width]));
@@ -138,7 +139,10 @@ fn attention_matches() {
                     part.reshape((rows.len(), heads, head_width))?.transpose(0, 1)?.contiguous()
                 };
                 let scores = by_head(&query, &span.queries, 0)?.matmul(&by_head(&key_value, &span.keys, 0)?.t()?)?;
+                let mut seen = vec![vec![1f32; span.keys.len()]; span.queries.len()];
+                seen.iter_mut().rev().zip(span.hidden.iter().rev()).for_each(|(row, keys)| row[keys.clone()].fill(0.0));
                 let weights = (scores / (head_width as f64).sqrt())?.exp()?;
+                let weights = weights.broadcast_mul(&Tensor::new(seen, &Device::Cpu)?)?;
                 let weights = weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?;
                 weights.matmul(&by_head(&key_value, &span.keys, width)?)?.transpose(0, 1)?.flatten_from(1)
             });
@@ -153,7 +157,7 @@ fn attention_matches() {
 #[test]
 fn attention_refuses_spans_that_miss_rows() {
     let zeros = |width| Tensor::zeros((4, width), DType::F32, &Device::Cpu).unwrap();
-    let spans: Arc<[Span]> = Arc::new([Span { queries: 0..3, keys: 0..4 }]);
+    let spans: Arc<[Span]> = Arc::new([Span { queries: 0..3, keys: 0..4, hidden: Vec::new() }]);
     assert!(attention(&zeros(2), &zeros(4), &spans, 1).is_err());
 }
 

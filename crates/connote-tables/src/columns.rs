@@ -1,6 +1,6 @@
-//! Finds columns by name, recognises the one that holds the text, and lines up the columns of several tables.
+//! Finds columns by name, and recognises the one that holds the text.
 
-use crate::{Cell, Error, Result, Row, Table};
+use crate::{Cell, Error, Result, Table};
 
 /// Names that mark a text column. The first `CERTAIN` settle it, whatever else the table has.
 const TEXT_NAMES: &str = "full_text text tweet tweets tweet_text comment comments review reviews review_text feedback \
@@ -62,17 +62,28 @@ impl Table {
         self.columns().iter().map(|name| name.replace(char::is_control, " ")).collect::<Vec<_>>().join(", ")
     }
 
-    /// The column `name`, or with none the obvious text column.
-    pub fn text_column(&self, name: Option<&str>) -> Result<usize> {
-        if let Some(name) = name {
-            return self.find(name)?.ok_or_else(|| self.missing(name, "--text"));
-        }
+    /// The column's cells in the first rows, apart from nested ones.
+    fn flat_cells(&self, column: usize) -> impl Iterator<Item = &Cell> {
+        self.sample().map(move |row| &row.cells[column]).filter(|cell| !cell.is_nested())
+    }
+
+    pub(crate) fn has_prose(&self) -> bool {
+        self.has_text_name()
+            || (0..self.columns().len()).any(|column| is_prose(self.flat_cells(column).map(Cell::text)))
+    }
+
+    pub(crate) fn has_text_name(&self) -> bool {
+        self.columns().iter().any(|name| is_text_name(name))
+    }
+
+    /// The obvious text column.
+    pub fn text_column(&self) -> Result<usize> {
         for name in TEXT_NAMES.split(' ').take(CERTAIN) {
             if let Some(column) = self.find(name)? {
                 return Ok(column);
             }
         }
-        let cells = |column: usize| self.sample().map(move |row| &row.cells[column]).filter(|cell| !cell.is_nested());
+        let cells = |column: usize| self.flat_cells(column);
         let prose = |column: usize| is_prose(cells(column).map(Cell::text));
         let named = |column: usize| is_text_name(&self.columns()[column]);
         let worded =
@@ -95,38 +106,5 @@ impl Table {
             return Err(Error::DoubtfulHeader { file: self.name().to_owned(), name: name.chars().take(60).collect() });
         }
         Ok(column)
-    }
-}
-
-/// Every column of several tables, in order of first appearance.
-#[derive(Default)]
-pub struct MergedColumns {
-    pub names: Vec<String>,
-    /// For each table, where each of its columns is in `names`.
-    places: Vec<Vec<usize>>,
-}
-
-impl MergedColumns {
-    pub fn new(tables: &[Table]) -> Self {
-        let mut merged = Self::default();
-        for table in tables {
-            let (mut places, earlier) = (Vec::new(), merged.names.len());
-            for name in table.columns() {
-                let shared =
-                    (0..earlier).find(|place| same_name(&merged.names[*place], name) && !places.contains(place));
-                places.push(shared.unwrap_or(merged.names.len()));
-                merged.names.extend(shared.is_none().then(|| name.clone()));
-            }
-            merged.places.push(places);
-        }
-        merged
-    }
-
-    /// Moves the cells of a row of the `table`th table to their merged places.
-    pub fn align(&self, table: usize, row: &mut Row) {
-        let cells = std::mem::replace(&mut row.cells, vec![Cell::Absent; self.names.len()]);
-        for (cell, &place) in cells.into_iter().zip(&self.places[table]) {
-            row.cells[place] = cell;
-        }
     }
 }

@@ -8,10 +8,14 @@ pub enum Error {
     Read { file: String, cause: std::io::Error },
     #[error("\"{0}\" is not the name of an encoding. Examples are utf-8, utf-16le and windows-1252")]
     UnknownEncoding(String),
-    #[error("{file} is not plain text, CSV, TSV or JSON Lines. {fix}")]
+    #[error("{file} is not text, JSON, a workbook or Parquet. {fix}")]
     UnknownFormat { file: String, fix: &'static str },
     #[error("{file} has no column {name:?}. Its columns are: {columns}. Pass one with {option}")]
     NoSuchColumn { file: String, name: String, columns: String, option: &'static str },
+    #[error("{file} {problem}. Its sheets are: {sheets}. Pass one with --sheet")]
+    Sheet { file: String, problem: String, sheets: String },
+    #[error("{0}. Write CSV or Parquet instead")]
+    TooBigForSheet(String),
     #[error("every row of {file} has {found} fields, and --columns names {named}")]
     WrongColumnCount { file: String, found: usize, named: usize },
     #[error("{file} has more than one column named {name:?}. Rename one")]
@@ -31,4 +35,10 @@ pub enum Error {
     FieldClash { line: usize, name: String },
     #[error(transparent)]
     Write(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn reading(file: &str) -> impl Fn(std::io::Error) -> Self {
+        move |cause| Self::Read { file: file.to_owned(), cause }
+    }
 }

@@ -1,15 +1,20 @@
-//! Rows in and out, streamed: plain text, CSV, TSV and JSON Lines. Knows nothing of models.
+//! Rows in and out, streamed: plain text, CSV, TSV, JSON, workbooks and Parquet. Knows nothing of models.
 
 mod cell;
 mod columns;
 mod error;
+mod field;
 mod format;
+mod kind;
+mod merge;
 mod read;
 mod write;
 
-pub use cell::{Cell, Row};
-pub use columns::MergedColumns;
+pub use cell::{ArrowCell, Cell, Row};
 pub use error::{Error, Result};
-pub use format::Format;
-pub use read::{ReadOptions, Table};
-pub use write::Writer;
+pub use field::Field;
+pub use format::{Compression, Format};
+pub use kind::{Column, Kind};
+pub use merge::MergedColumns;
+pub use read::{Profile, ReadOptions, Table};
+pub use write::{WriteOptions, Writer, check_fits_a_sheet};

@@ -41,7 +41,7 @@ impl Default for Calibration {
 }
 
 /// One head's result for one text.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     /// Each label's probability, or a numeric head's one value.
     pub scores: Vec<f32>,
@@ -124,7 +124,7 @@ impl Head {
         strongest / (1.0 - strongest)
     }
 
-    fn scores(&self, outputs: &[f32]) -> Vec<f32> {
+    pub(crate) fn scores(&self, outputs: &[f32]) -> Vec<f32> {
         let outputs = outputs.iter().map(|output| self.calibration.scale * output + self.calibration.offset);
         match self.kind {
             HeadKind::SingleLabel => {

@@ -30,11 +30,7 @@ impl Annotation {
         Ok(Some(match kind {
             HeadKind::SingleLabel => Self::Labels(vec![cell.to_owned()]),
             HeadKind::MultiLabel => {
-                // pandas saves a list as `['a', 'b']`.
-                let listed = cell.strip_prefix('[').and_then(|cell| cell.strip_suffix(']'));
-                let is_padding = |c: char| c.is_whitespace() || (listed.is_some() && ['\'', '"'].contains(&c));
-                let labels = listed.unwrap_or(cell).split([';', ',']).map(|label| label.trim_matches(is_padding));
-                let labels = labels.filter(|label| !label.is_empty() && !label.eq_ignore_ascii_case("none"));
+                let labels = split_list(cell).filter(|label| !label.eq_ignore_ascii_case("none"));
                 Self::Labels(labels.map(String::from).collect())
             }
             HeadKind::Numeric => {
@@ -54,8 +50,19 @@ impl Annotation {
     }
 }
 
+/// The items of a cell that lists them with `;` or `,`, or as pandas and JSON do: `['a', 'b']`.
+pub fn split_list(cell: &str) -> impl Iterator<Item = &str> {
+    let listed = cell.trim().strip_prefix('[').and_then(|cell| cell.strip_suffix(']'));
+    let is_padding = move |c: char| c.is_whitespace() || (listed.is_some() && ['\'', '"'].contains(&c));
+    listed
+        .unwrap_or(cell)
+        .split([';', ','])
+        .map(move |item| item.trim_matches(is_padding))
+        .filter(|item| !item.is_empty())
+}
+
 /// Labels with the same key are one label. A spreadsheet may have saved the rating `4` as `4.0`.
-pub(crate) fn key(label: &str) -> String {
+pub fn key(label: &str) -> String {
     let label = label.trim();
     label.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(label).to_lowercase()
 }

@@ -28,6 +28,7 @@ fn report(heads: &[Head], truths: &[Vec<String>], scores: Vec<Vec<Vec<f32>>>) ->
     let prediction = |scores: Vec<Vec<f32>>| Prediction {
         status: if scores.is_empty() { Status::Empty } else { Status::Ok },
         answers: scores.into_iter().map(|scores| Answer { scores }).collect(),
+        evidence: Vec::new(),
     };
     let (rows, predictions): (Vec<_>, Vec<_>) =
         (truths.iter().map(row).collect(), scores.into_iter().map(prediction).collect());

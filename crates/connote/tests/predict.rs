@@ -140,6 +140,31 @@ fn names_links_entities_and_spaces_do_not_change_the_scores() {
 }
 
 #[test]
+fn evidence_is_the_whole_words_that_carry_the_feeling() {
+    let model = Model::load("fast").unwrap();
+    let filler: String = (1..40).map(|n| format!("Shelf {n} is next to door {}. ", n + 1)).collect();
+    for (text, word) in [
+        ("The café on the corner was unbelievably disgusting".to_owned(), "disgusting"),
+        ("@ann see https://t.co/x at four 😡😡".to_owned(), "😡😡"),
+        ("quarter past four :(".to_owned(), ":("),
+        (format!("{filler}Then came the most wonderful news."), "wonderful"),
+    ] {
+        let evidence = model.explain(&[&text]).unwrap().remove(0).evidence.remove(1);
+        let strongest = evidence.iter().find(|found| found.weight == 1.0).unwrap().in_text(&text);
+        assert_eq!(strongest.word, word);
+        assert_eq!(text.chars().take(strongest.end).skip(strongest.start).collect::<String>(), word);
+    }
+}
+
+#[test]
+fn only_a_model_that_records_its_language_refuses_others() {
+    let status = |model: &Model| model.predict(&["La habitación estaba sucia y nadie nos ayudó"]).unwrap()[0].status;
+    assert_eq!(status(&Model::load("fast").unwrap()), Status::UnsupportedLanguage);
+    assert_eq!(status(&Model::load("fast").unwrap().for_any_language()), Status::Ok);
+    assert_eq!(status(&Model::load(&checkpoint("bert")).unwrap()), Status::Ok);
+}
+
+#[test]
 fn any_text_gets_probabilities_and_spans_inside_it() {
     let models = ["fast".to_owned(), checkpoint("../saved/format-1-full"), checkpoint("xlm-roberta")]
         .map(|name| Model::load(&name).unwrap());
@@ -153,6 +178,11 @@ fn any_text_gets_probabilities_and_spans_inside_it() {
         let text = pieces.concat();
         for model in &models {
             prop_assert!(model.tokens(&text).unwrap().iter().all(|token| text.get(token.span.clone()).is_some()));
+        }
+        for model in &models {
+            let (explained, plain) = (model.explain(&[&text]).unwrap().remove(0), model.predict(&[&text]).unwrap().remove(0));
+            prop_assert_eq!(&explained.answers, &plain.answers);
+            prop_assert!(explained.evidence.concat().iter().all(|word| text.get(word.span.clone()).is_some()));
         }
         for answer in &models[0].predict(&[&text]).unwrap()[0].answers {
             prop_assert!((answer.scores.iter().sum::<f32>() - 1.0).abs() < 1e-4);

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use connote::evaluate::{Measures, evaluate};
-use connote::train::{Adapters, Dataset, Options, Progress, Recipe, Trained, train};
+use connote::train::{Adapters, Dataset, HeadRecipe, Options, Progress, Recipe, Trained, train};
 use connote::{Annotation, HeadKind, LabelledText, Model, ModelFiles, Precision};
 use tempfile::TempDir;
 
@@ -162,6 +162,48 @@ fn an_exported_model_gives_the_same_scores_with_its_base_gone() {
     assert!(predict(&adapters).unwrap_err().to_string().contains("not the ones it was trained on"));
     drop(base);
     assert_eq!(predict(&exported).unwrap(), before);
+}
+
+#[test]
+fn a_student_learns_its_teachers_answers_and_the_teacher_answers_once() {
+    let teacher = Model::from_files(&run(&recipe(false, 30), &Options::default()).files, "teacher").unwrap();
+    let texts = |numbers| rows(numbers).into_iter().map(|row| row.text).collect::<Vec<_>>();
+    let folder = TempDir::new().unwrap();
+    let cache = folder.path().join("cache");
+    let taught = |texts| {
+        let mut cached = None;
+        let note = &mut |progress| {
+            if let Progress::Taught { done, .. } = progress {
+                cached.get_or_insert(done);
+            }
+        };
+        (Dataset::taught_by(&teacher, texts, Some(&cache), note).unwrap(), cached)
+    };
+    assert_eq!(taught(texts(300..400)).1, Some(0));
+    // As a kill in the middle of a write would leave it.
+    let file = std::fs::File::options().write(true).open(&cache).unwrap();
+    file.set_len(file.metadata().unwrap().len() - 9).unwrap();
+    let (data, cached) = taught([texts(300..600), texts(300..310), vec![String::new()]].concat());
+    assert_eq!((cached, taught(texts(300..600)).1), (Some(99), Some(300)));
+
+    let recipe = Recipe { layers: Some(1), ..recipe(false, 30) };
+    let student = Model::from_files(&train(&data, &recipe, &Options::default(), &mut |_| {}).unwrap().files, "student");
+    let [expected, found] = [teacher, student.unwrap()].map(|model| model.predict(&texts(600..700)).unwrap());
+    for (head, tolerance) in [(0, 0.05), (1, 0.1), (2, 20.0)] {
+        let gaps =
+            expected.iter().zip(&found).map(|(a, b)| (a.answers[head].scores[0] - b.answers[head].scores[0]).abs());
+        assert!(gaps.sum::<f32>() / 100.0 < tolerance, "head {head}");
+    }
+}
+
+#[test]
+fn a_label_may_have_several_words() {
+    let mut recipe = recipe(true, 30);
+    let words = [("good".to_owned(), ["good", "won", "topic"].map(String::from).to_vec())].into();
+    recipe.heads.insert("mood".into(), HeadRecipe { template: None, words });
+    let folder = saved(&run(&recipe, &Options::default()).files);
+    let answers = Model::load(name(&folder)).unwrap().predict(&["7 bad soup won", "7 good soup won"]).unwrap();
+    assert!(answers[0].answers[0].scores[0] > 0.9 && answers[1].answers[0].scores[1] > 0.9);
 }
 
 #[test]

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use connote::Status;
+use connote_jobs::Input;
+use connote_jobs::label::Chunk;
 use connote_tables::Table;
 use indicatif::{HumanCount, ProgressBar};
 
-use super::chunk::Chunk;
 use crate::messages::progress_bar;
 
 /// Unreadable rows past this many are only counted.
@@ -24,8 +25,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(tables: &[Table], show_bar: bool) -> Self {
-        let bytes = tables.iter().map(|table| Some(table.progress()?.1)).sum();
+    pub fn new(inputs: &[Input], show_bar: bool) -> Self {
+        let bytes = inputs.iter().map(|input| Some(input.table.progress()?.1)).sum();
         let bar = if show_bar { progress_bar(bytes) } else { ProgressBar::hidden() };
         Self { bar, started: Instant::now(), rows: 0, problems: 0, refused: BTreeMap::new(), bytes_done: 0 }
     }
@@ -50,11 +51,26 @@ impl Tally {
         self.bytes_done += table.progress().map_or(0, |(_, size)| size);
     }
 
-    pub fn summarise(self) {
+    /// `replayed` is the number of texts that a stopped run had labelled.
+    pub fn summarise(self, replayed: usize) {
         self.bar.finish_and_clear();
         let refused: String =
             self.refused.iter().map(|(status, count)| format!(", {count} {}", status.as_str())).collect();
+        let resumed = if replayed > 0 {
+            format!("; {} texts were labelled before the stop", HumanCount(replayed as u64))
+        } else {
+            String::new()
+        };
         let rows = if self.rows == 1 { "row" } else { "rows" };
-        note!("{} {rows} in {:.1} s{refused}", HumanCount(self.rows as u64), self.started.elapsed().as_secs_f64());
+        note!(
+            "{} {rows} in {:.1} s{refused}{resumed}",
+            HumanCount(self.rows as u64),
+            self.started.elapsed().as_secs_f64()
+        );
+        if self.refused.get(&Status::UnsupportedLanguage).is_some_and(|&foreign| 2 * foreign > self.rows) {
+            note!(
+                "the model knows only English. For other languages, train one with --base FacebookAI/xlm-roberta-base"
+            );
+        }
     }
 }

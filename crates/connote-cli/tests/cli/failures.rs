@@ -68,7 +68,10 @@ fn a_full_disk_leaves_the_old_output_as_it_was() {
     // A file size limit fails a write part of the way through, as a full disk does.
     sandbox.fails("trap '' XFSZ; ulimit -f 4; connote predict $(seq 900) -o out.csv", "cannot write out.csv");
     sandbox.fails("trap '' XFSZ; ulimit -f 4; connote export --model fast -o copy", "cannot write copy");
-    assert_eq!((sandbox.names(), sandbox.read("out.csv")), (vec!["out.csv".to_owned()], "old".to_owned()));
+    assert_eq!(
+        (sandbox.succeeds("rm -f out.csv.resume; ls -A"), sandbox.read("out.csv")),
+        ("out.csv\n".into(), "old".into())
+    );
 }
 
 #[test]
@@ -94,11 +97,11 @@ fn the_output_never_replaces_the_input() {
 }
 
 #[test]
-fn a_stopped_run_leaves_no_file() {
+fn a_stopped_run_leaves_no_output() {
     let sandbox = Sandbox::new();
     let wait = "for try in $(seq 400); do test -s .connote-* && break; sleep 0.05; done";
     sandbox.succeeds(&format!(
         "seq 1000000 > many.txt; connote predict -i many.txt -o out.csv & {wait}; kill $!; ! wait $!"
     ));
-    assert_eq!(sandbox.names(), ["many.txt"]);
+    assert_eq!(sandbox.names().iter().filter(|name| *name != "out.csv.resume").collect::<Vec<_>>(), ["many.txt"]);
 }

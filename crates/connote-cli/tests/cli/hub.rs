@@ -15,7 +15,7 @@ struct State {
     cut_after: Option<usize>,
 }
 
-/// Serves `fixtures/checkpoints/NAME` as `test/NAME`, at a commit also called `NAME`.
+/// Serves `fixtures/checkpoints/NAME` as `test/NAME`, at a commit also called `NAME`, and `masked-lm` as any RoBERTa.
 pub struct Hub {
     port: u16,
     state: Arc<Mutex<State>>,
@@ -53,6 +53,7 @@ fn answer(mut stream: TcpStream, state: &mut State) {
     let (commit, file) = match path.split('/').collect::<Vec<_>>()[..] {
         ["", "test", "moving", "resolve", "main", file] => (state.main, file),
         ["", "test", commit, "resolve", "main", file] | ["", "test", _, "resolve", commit, file] => (commit, file),
+        ["", "FacebookAI", _, "resolve", _, file] => ("masked-lm", file),
         _ => ("", ""),
     };
     let (status, body) =

@@ -1,8 +1,14 @@
 //! The real binary, run as a user would run it.
 
+mod behaviour;
 mod failures;
+mod formats;
+mod guides;
 mod hub;
+mod long_jobs;
+mod own_labels;
 mod predict;
 mod readme;
+mod report;
 mod sandbox;
 mod train;

@@ -30,9 +30,15 @@ fn every_way_of_saving_the_file_gives_the_same_predictions() {
         "title-rows.csv",
         "survey-three-headers.csv",
         "posts.jsonl",
+        "archive-tweets.js",
+        "survey.xlsx",
+        "clean.xls",
+        "clean.ods",
+        "typed.parquet",
     ] {
         assert_eq!(predictions(&read(&format!("-i $F/inputs/{file}"))), predictions(&clean), "{file}");
         assert_eq!(predictions(&read(&format!("-i - < $F/inputs/{file}"))), predictions(&clean), "{file}");
+        assert_eq!(predictions(&read(&format!("-i <(gzip < $F/inputs/{file})"))), predictions(&clean), "{file}");
     }
     assert_eq!(read("-i $F/inputs/excel-windows-1252.csv"), [&clean[..1], &clean[2..]].concat());
     let unquoted = read("-i $F/inputs/unquoted.tsv");
@@ -60,6 +66,7 @@ fn awkward_cells_keep_their_rows() {
     assert_eq!([3, 9].map(|id| cell(id, "pred_polarity")), ["positive"; 2]);
     assert_eq!(cell(4, "text"), "First line.\nThen the roof fell in.");
     assert_eq!(cell(5, "text"), "'=1+1 was all the refund form said");
+    assert_eq!([6, 7].map(|id| cell(id, "pred_status")), ["ok", "unsupported_language"]);
     assert_eq!((cell(8, "pred_status"), cell(8, "pred_polarity")), ("ok", "negative"));
 }
 
@@ -103,6 +110,18 @@ fn an_unreadable_row_is_kept_and_named() {
         ["ok", "unreadable", "unreadable"]
     );
     assert!(sandbox.read("notes").contains("line 2 is unreadable") && sandbox.read("notes").contains(", 2 unreadable"));
+}
+
+#[test]
+fn evidence_is_words_in_a_table_and_offsets_too_in_json() {
+    let explained = |format: &str| {
+        Sandbox::new().succeeds(&format!("connote predict --explain '😀 café was awful' --format {format}"))
+    };
+    assert!(rows(&explained("csv"))[0]["pred_polarity_evidence"].ends_with("awful"));
+    assert!(explained("jsonl").contains(r#"{"word":"awful","start":11,"end":16}"#));
+    assert!(explained("table").contains("    polarity from: ") && !explained("table").contains('\x1b'));
+    let coloured = Sandbox::new().succeeds("CLICOLOR_FORCE=1 connote predict --explain 'it was awful' --format table");
+    assert!(coloured.contains("\x1b[4mawful\x1b[0m"), "{coloured:?}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use rust_xlsxwriter::Workbook;
 use tempfile::TempDir;
 
 use crate::hub::Hub;
@@ -16,6 +17,10 @@ pub fn fixture(name: &str) -> String {
 
 pub fn rows(csv: &str) -> Rows {
     csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+pub fn behaviour_cases() -> Rows {
+    rows(&std::fs::read_to_string(fixture("behaviour.csv")).unwrap())
 }
 
 pub fn column<'a>(rows: &'a Rows, name: &str) -> Vec<&'a str> {
@@ -38,6 +43,12 @@ impl Sandbox {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn write_workbook(&self, name: &str, csv: &[u8]) {
+        let (mut workbook, mut csv) = (Workbook::new(), csv::ReaderBuilder::new().has_headers(false).from_reader(csv));
+        workbook.add_worksheet().write_row_matrix(0, 0, csv.deserialize::<Vec<String>>().map(Result::unwrap)).unwrap();
+        workbook.save(self.path(name)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {

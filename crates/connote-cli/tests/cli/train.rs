@@ -1,6 +1,6 @@
 //! `connote train`, `eval` and `export`, and the models that earlier releases saved.
 
-use crate::sandbox::{Sandbox, fixture, rows};
+use crate::sandbox::{Sandbox, column, fixture, rows};
 
 const TRAIN: &str = "connote train --recipe $F/saved/adapters.toml -i $F/saved/rows.csv";
 
@@ -71,10 +71,21 @@ fn a_model_outlives_a_change_to_its_base_on_the_hub() {
     assert!(sandbox.hub.requests().is_empty());
 }
 
+#[test]
+fn a_student_takes_its_teachers_heads_from_unlabelled_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.toml", "base = \"test/masked-lm\"\ncloze = false\nepochs = 40\nlearning_rate = 1e-2\n");
+    let distill = "connote distill --teacher $F/saved/format-1-full -i $F/saved/rows.csv --recipe r.toml";
+    sandbox.succeeds(&format!("{distill} -o m"));
+    let moods = |model: &str| rows(&sandbox.succeeds(&format!("connote predict -m {model} -i $F/saved/rows.csv")));
+    assert_eq!(column(&moods("m"), "pred_mood"), column(&moods("$F/saved/format-1-full"), "pred_mood"));
+    sandbox.fails(&format!("{distill} -o n --cache r.toml"), "not a teacher's cache");
+}
+
 /// Never make these fixtures again: they stand for what users have on disk.
 #[test]
 fn models_saved_in_every_format_still_give_their_answers() {
-    for name in ["format-1-full", "format-1-adapters"] {
+    for name in ["format-1-full", "format-1-adapters", "format-2-words"] {
         let found = rows(
             &Sandbox::new()
                 .succeeds(&format!("connote predict -m $F/saved/{name} -i $F/saved/rows.csv --limit 8 --scores")),

@@ -1,13 +1,15 @@
 //! A file's lines as text, with the ability to look ahead.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 
-use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use super::SAMPLE_BYTES;
+use super::source::Bytes;
 
 /// The most bytes in one line or row.
 pub(super) const MAX_ROW_BYTES: usize = 64 << 20;
+pub(super) const NOT_TEXT: &str =
+    "it has bytes that are not UTF-8; if the file has another encoding, pass it with --encoding";
 
 #[derive(Clone)]
 pub(super) struct Line {
@@ -19,24 +21,30 @@ pub(super) struct Line {
 }
 
 impl Line {
+    pub fn new(number: usize, bytes: Vec<u8>) -> Self {
+        let text = String::from_utf8(bytes);
+        let valid = text.is_ok();
+        Self { number, raw: text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()), valid }
+    }
+
+    pub fn problem(&self) -> Option<String> {
+        (!self.valid).then(|| NOT_TEXT.to_owned())
+    }
+
     pub fn text(&self) -> &str {
         self.raw.trim_end_matches(['\r', '\n'])
     }
 }
 
 pub(super) struct Lines {
-    source: Box<dyn BufRead + Send>,
+    source: Bytes,
     end: u8,
     read: usize,
     ahead: VecDeque<Line>,
 }
 
 impl Lines {
-    /// A byte order mark overrides `encoding`.
-    pub fn new(bytes: impl Read + Send + 'static, encoding: &'static Encoding) -> io::Result<Self> {
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(Some(encoding).filter(|&encoding| encoding != encoding_rs::UTF_8));
-        let mut source = BufReader::new(decoder.bom_override(true).strip_bom(true).utf8_passthru(true).build(bytes));
+    pub fn new(mut source: Bytes) -> io::Result<Self> {
         // Excel for Mac ends lines with a carriage return alone.
         let mut head = Vec::new();
         (&mut source).take(1 << 16).read_until(b'\n', &mut head)?;
@@ -62,30 +70,18 @@ impl Lines {
             }
             self.read += 1;
             if bytes.len() > MAX_ROW_BYTES {
-                return Err(io::Error::other(format!(
-                    "line {} is over the limit of {} MB",
-                    self.read,
-                    MAX_ROW_BYTES >> 20
-                )));
+                return Err(too_long(self.read));
             }
-            let text = String::from_utf8(bytes);
-            let valid = text.is_ok();
-            let raw = text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-            self.ahead.push_back(Line { number: self.read, raw, valid });
+            self.ahead.push_back(Line::new(self.read, bytes));
         }
         Ok(self.ahead.get(offset))
-    }
-
-    pub fn next(&mut self) -> io::Result<Option<Line>> {
-        self.peek(0)?;
-        Ok(self.ahead.pop_front())
     }
 
     /// The first lines, up to `count` or about a megabyte, without taking them.
     pub fn sample(&mut self, count: usize) -> io::Result<Vec<Line>> {
         let (mut sample, mut bytes) = (Vec::new(), 0);
         while sample.len() < count
-            && bytes < 1 << 20
+            && bytes < SAMPLE_BYTES
             && let Some(line) = self.peek(sample.len())?
         {
             bytes += line.raw.len();
@@ -93,4 +89,16 @@ impl Lines {
         }
         Ok(sample)
     }
+}
+
+impl Iterator for Lines {
+    type Item = io::Result<Line>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.peek(0).map(drop).map(|()| self.ahead.pop_front()).transpose()
+    }
+}
+
+pub(super) fn too_long(line: usize) -> io::Error {
+    io::Error::other(format!("line {line} is over the limit of {} MB", MAX_ROW_BYTES >> 20))
 }

@@ -1,212 +1,248 @@
 //! Opens a table, whatever its format, and streams its rows.
 
-mod json_lines;
+mod delimited;
+mod encoding;
+mod header;
+mod json;
+mod json_document;
 mod layout;
 mod lines;
+mod parquet;
 mod recognise;
 mod records;
 mod source;
+mod text;
+mod workbook;
 
-use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use encoding_rs::Encoding;
-
-use crate::{Cell, Error, Format, Result, Row};
-use json_lines::Keys;
-use layout::Layout;
-use lines::{Line, Lines};
-use recognise::{Shape, recognise};
-use records::{Dialect, Record, is_split_prose, next_record};
-use source::{Rereadable, Source};
+use crate::{Cell, Error, Format, Kind, Result, Row};
+use source::{Source, head};
 
 /// The lines that decide a file's layout, and the rows that decide its text column.
 const SAMPLE: usize = 200;
-const NOT_TEXT: &str = "it has bytes that are not UTF-8; if the file has another encoding, pass it with --encoding";
-const SWALLOWED: &str = "a quotation mark on it is closed only on a later line that looks like a row of its own";
+const SAMPLE_BYTES: usize = 1 << 20;
+const MOST_COLUMNS: usize = 16_384;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// By default it follows from the extension, or else from the content.
+    /// By default it follows from the content and the extension.
     pub format: Option<Format>,
     pub encoding: Option<String>,
+    /// A workbook's sheet, by name or by number from 1. By default, the only one with the wanted columns or a text.
+    pub sheet: Option<String>,
     /// The columns of a file that has no header.
     pub columns: Option<Vec<String>>,
     /// Columns that the caller will ask for. They help to find the header.
     pub wanted: Vec<String>,
     /// The most rows to read.
     pub limit: Option<usize>,
+    /// The caller can take JSON fields that come late, so a file need not be read through for them first.
+    pub takes_late_fields: bool,
+}
+
+type Rows = Box<dyn Iterator<Item = io::Result<Row>> + Send>;
+
+/// What a format's reader has worked out about a file.
+struct Plan {
+    format: Format,
+    columns: Vec<String>,
+    header_was_guessed: bool,
+    /// Whether later rows may bring more columns, as extra cells or late fields.
+    is_ragged: bool,
+    notes: Vec<String>,
+    /// Reads from the top, given the columns known so far.
+    start: Box<dyn Fn(&Source, &[String]) -> io::Result<Rows> + Send>,
+}
+
+/// What it takes a pass over the rows to know.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    pub rows: usize,
+    pub kinds: Vec<Kind>,
+    /// The size in UTF-16 units, as a workbook counts, of the longest cell over 1,000 bytes, and its line.
+    pub longest_cell: (usize, usize),
 }
 
 /// An iterator over rows.
 pub struct Table {
     name: String,
-    columns: Vec<String>,
-    notes: Vec<String>,
-    parser: Parser,
-    lines: Lines,
-    file: Option<Rereadable>,
-    ahead: VecDeque<Row>,
-    rows_left: usize,
-}
-
-enum Parser {
-    Text,
-    Delimited { dialect: Dialect, has_header: bool },
-    Json(Keys),
+    source: Option<Arc<Source>>,
+    plan: Plan,
+    sample: Vec<Row>,
+    profile: Option<Profile>,
+    limit: usize,
+    rows: Option<Rows>,
+    taken: usize,
 }
 
 impl Table {
     /// `-` is standard input.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         let name = if path == "-" { "standard input".to_owned() } else { path.display().to_string() };
-        let unreadable = |cause| Error::Read { file: name.clone(), cause };
-        let known =
-            |label: &String| Encoding::for_label(label.as_bytes()).ok_or_else(|| Error::UnknownEncoding(label.clone()));
-        let Source { mut lines, guessed, file } =
-            Source::open(path, options.encoding.as_ref().map(known).transpose()?).map_err(unreadable)?;
-        let sample = lines.sample(SAMPLE).map_err(unreadable)?;
-        let format = options.format.or(Format::of(path));
-        let shape = recognise(&name, &sample, format, path == "-", options)?;
+        Self::open_as(path, &name, options)
+    }
 
-        let mut table = Self { lines, file, ..Self::from_texts(&[]) };
-        (table.name, table.rows_left) = (name.clone(), options.limit.unwrap_or(usize::MAX));
-        table
-            .notes
-            .extend(guessed.map(|encoding| format!("read as {}; if that is wrong, pass --encoding", encoding.name())));
-        table.start(shape, &sample, options).map_err(unreadable)?;
+    /// `name` stands for the file in messages.
+    pub fn open_as(path: &Path, name: &str, options: &ReadOptions) -> Result<Self> {
+        let unreadable = Error::reading(name);
+        let source = Source::open(path).map_err(&unreadable)?;
+        let start = source.bytes().and_then(|bytes| head(bytes, 4)).map_err(&unreadable)?;
+        let seekable = |source: Source| source.into_seekable().map(Arc::new).map_err(&unreadable);
+        let mut table = match &start[..] {
+            b"PK\x03\x04" | b"\xd0\xcf\x11\xe0" => workbook::open(name, &seekable(source)?, options)?,
+            b"PAR1" => {
+                let source = seekable(source)?;
+                Self::new(name, &source, parquet::plan(&source).map_err(&unreadable)?, options)?
+            }
+            _ => {
+                let plan = text::plan(name, &source, path, options)?;
+                Self::new(name, &Arc::new(source), plan, options)?
+            }
+        };
+        let lacks_wanted = || options.wanted.iter().any(|name| !matches!(table.find_field(name), Ok(Some(_))));
+        let may_wait = options.takes_late_fields && table.format() == Format::Jsonl && !lacks_wanted();
+        if table.plan.is_ragged && !may_wait {
+            table.profile()?;
+        }
+        Ok(table)
+    }
+
+    fn new(name: &str, source: &Arc<Source>, plan: Plan, options: &ReadOptions) -> Result<Self> {
+        let limit = options.limit.unwrap_or(usize::MAX);
+        let (name, source) = (name.to_owned(), Some(source.clone()));
+        let mut table = Self { name, source, plan, sample: Vec::new(), profile: None, limit, rows: None, taken: 0 };
+        if table.plan.is_ragged {
+            table.survey(SAMPLE.min(limit.max(1)))?;
+        }
+        let mut bytes = 0;
+        for row in table.start(SAMPLE.min(limit))? {
+            let row = row.map_err(Error::reading(&table.name))?;
+            bytes += row.cells.iter().map(Cell::size).sum::<usize>();
+            table.sample.push(row);
+            if bytes > 8 * SAMPLE_BYTES {
+                break;
+            }
+        }
         Ok(table)
     }
 
     /// A table of one column, `text`.
     pub fn from_texts(texts: &[String]) -> Self {
-        let row =
-            |(text, line): (&String, usize)| Row { line, cells: vec![Cell::Text(text.clone())], ..Row::default() };
+        let rows = texts.iter().zip(1..).map(|(text, line)| Ok(Row::new(line, vec![Cell::Text(text.clone())])));
         Self {
             name: "the arguments".to_owned(),
-            columns: vec!["text".to_owned()],
-            notes: Vec::new(),
-            parser: Parser::Text,
-            lines: Lines::replay(&[]),
-            file: None,
-            ahead: texts.iter().zip(1..).map(row).collect(),
-            rows_left: 0,
+            source: None,
+            plan: Plan::new(Format::Text, vec!["text".to_owned()], |_, _| Ok(Box::new(std::iter::empty()))),
+            sample: Vec::new(),
+            profile: None,
+            limit: usize::MAX,
+            rows: Some(Box::new(rows.collect::<Vec<_>>().into_iter())),
+            taken: 0,
         }
     }
 
-    /// Sets up the parser, fixes the columns, and reads the rows of the sample.
-    fn start(&mut self, shape: Shape, sample: &[Line], options: &ReadOptions) -> io::Result<()> {
-        match shape {
-            Shape::Json => self.start_json(sample)?,
-            Shape::Delimited(layout) => self.start_delimited(layout)?,
-            Shape::Text if sample.is_empty() => self.columns.clear(),
-            Shape::Text => {
-                if let Some(columns @ [_]) = options.columns.as_deref() {
-                    self.columns = columns.to_vec();
+    fn start(&self, limit: usize) -> Result<Rows> {
+        let Some(source) = &self.source else { return Ok(Box::new(std::iter::empty())) };
+        Ok(Box::new((self.plan.start)(source, &self.plan.columns).map_err(Error::reading(&self.name))?.take(limit)))
+    }
+
+    /// Reads up to `limit` rows, and adds the columns that they bring.
+    fn survey(&mut self, limit: usize) -> Result<Profile> {
+        let (mut profile, mut late) = (Profile::default(), indexmap::IndexMap::<String, Kind>::new());
+        profile.kinds.resize(self.plan.columns.len(), Kind::Empty);
+        for row in self.start(limit)? {
+            let Row { line, cells, late_fields, .. } = row.map_err(Error::reading(&self.name))?;
+            profile.rows += 1;
+            profile.kinds.resize(profile.kinds.len().max(cells.len()), Kind::Empty);
+            let mut note = |kind: &mut Kind, cell: &Cell| {
+                *kind = std::mem::take(kind).with(Kind::of(cell));
+                if cell.size() > 1000 {
+                    profile.longest_cell = profile.longest_cell.max((cell.text().encode_utf16().count(), line));
                 }
-            }
-        }
-        while self.ahead.len() < sample.len()
-            && let Some(row) = self.read_row()?
-        {
-            self.ahead.push_back(row);
-        }
-        Ok(())
-    }
-
-    /// A file is read through once for its keys, since any line may bring a new one. A stream has only its sample.
-    fn start_json(&mut self, sample: &[Line]) -> io::Result<()> {
-        let mut keys = Keys::default();
-        sample.iter().for_each(|line| keys.learn(line));
-        if let Some(file) = &self.file {
-            let mut rows = 0;
-            while let Some(line) = self.lines.next()?.filter(|_| rows < self.rows_left) {
-                rows += usize::from(!line.text().trim().is_empty());
-                keys.learn(&line);
-            }
-            self.lines = file.lines()?;
-        }
-        (self.columns, self.parser) = (keys.names(), Parser::Json(keys));
-        Ok(())
-    }
-
-    fn start_delimited(&mut self, Layout { dialect, columns, titles, headers, .. }: Layout) -> io::Result<()> {
-        for skipped in 0..titles + headers {
-            let record = next_record(&mut self.lines, dialect)?;
-            if let Some(header) = record.filter(|_| skipped == titles && (titles > 0 || headers > 1)) {
-                let further = if headers > 1 { ", and the survey tool's rows under it are not data" } else { "" };
-                self.notes.push(format!("the header is on line {}{further}", header.line));
-            }
-        }
-        (self.columns, self.parser) = (columns, Parser::Delimited { dialect, has_header: headers > 0 });
-        Ok(())
-    }
-
-    fn read_row(&mut self) -> io::Result<Option<Row>> {
-        while self.rows_left > 0 {
-            let (mut row, valid) = if let Parser::Delimited { dialect, .. } = self.parser {
-                let Some(record) = next_record(&mut self.lines, dialect)? else { break };
-                // A blank row is not data, nor is the header again, as in files joined end to end. In a table of one
-                // column either could be a text.
-                if self.columns.len() > 1 && (record.extent() == 0 || record.fields == self.columns) {
-                    continue;
-                }
-                let valid = record.valid;
-                (fit(record, self.columns.len(), dialect.delimiter), valid)
-            } else {
-                let Some(line) = self.lines.next()? else { break };
-                let row = match &self.parser {
-                    Parser::Json(_) if line.text().trim().is_empty() => continue,
-                    Parser::Json(keys) => keys.row(&line),
-                    _ => Row { line: line.number, cells: vec![Cell::Text(line.text().to_owned())], ..Row::default() },
-                };
-                (row, line.valid)
             };
-            if !valid {
-                row.problem = Some(NOT_TEXT.to_owned());
+            profile.kinds.iter_mut().zip(&cells).for_each(|(kind, cell)| note(kind, cell));
+            late_fields.into_iter().for_each(|(name, cell)| note(late.entry(name).or_default(), &cell));
+            if cells.len() + late.len() > MOST_COLUMNS {
+                let cause = io::Error::other(format!("it has over {MOST_COLUMNS} columns, which is the limit"));
+                return Err(Error::reading(&self.name)(cause));
             }
-            self.rows_left -= 1;
-            return Ok(Some(row));
         }
-        Ok(None)
+        self.plan.columns.resize(profile.kinds.len(), String::new());
+        for (name, kind) in late {
+            self.plan.columns.push(name);
+            profile.kinds.push(kind);
+        }
+        self.sample.iter_mut().for_each(|row| row.cells.resize(profile.kinds.len(), Cell::Absent));
+        Ok(profile)
+    }
+
+    /// Reads a file through once, before its rows are taken. A stream cannot be read twice, and has no profile.
+    pub fn profile(&mut self) -> Result<Option<&Profile>> {
+        if self.profile.is_none() && self.path().is_some() {
+            self.profile = Some(self.survey(self.limit)?);
+        }
+        Ok(self.profile.as_ref())
+    }
+
+    /// What each column holds, or nothing if they are all to be taken as text.
+    pub fn kinds(&mut self) -> Result<Vec<Kind>> {
+        Ok(match (self.format(), self.path()) {
+            (Format::Parquet, Some(path)) => parquet::kinds(path).map_err(Error::reading(&self.name))?,
+            (Format::Jsonl | Format::Workbook, _) => self.profile()?.map_or(Vec::new(), |all| all.kinds.clone()),
+            _ => Vec::new(),
+        })
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// The regular file that the rows come from.
+    pub fn path(&self) -> Option<&Path> {
+        Some(self.source.as_ref()?.file()?.0)
+    }
+
     /// An empty file has none.
     pub fn columns(&self) -> &[String] {
-        &self.columns
+        &self.plan.columns
     }
 
     pub fn format(&self) -> Format {
-        match self.parser {
-            Parser::Text => Format::Text,
-            Parser::Delimited { dialect, .. } if dialect.delimiter == '\t' => Format::Tsv,
-            Parser::Delimited { .. } => Format::Csv,
-            Parser::Json(_) => Format::Jsonl,
-        }
+        self.plan.format
     }
 
     /// What was guessed about the file that its owner might want to check.
     pub fn notes(&self) -> &[String] {
-        &self.notes
+        &self.plan.notes
     }
 
     /// Bytes read and bytes in all, for a regular file.
     pub fn progress(&self) -> Option<(u64, u64)> {
-        self.file.as_ref()?.progress().ok()
+        let source = self.source.as_ref()?;
+        let (_, size) = source.file()?;
+        let rows = match &self.profile {
+            Some(profile) => profile.rows,
+            None if self.format() == Format::Parquet => parquet::rows(self.path()?).ok()?,
+            None => return Some((if self.taken > 0 { source.position() } else { 0 }, size)),
+        };
+        Some(((size as f64 * self.taken as f64 / rows.max(1) as f64) as u64, size))
     }
 
-    /// The first rows, until iteration takes them.
+    /// Frees the first rows, which are kept to find columns by. Call it on a table that must wait its turn.
+    pub fn forget_sample(&mut self) {
+        self.sample = Vec::new();
+    }
+
     pub(crate) fn sample(&self) -> impl Iterator<Item = &Row> {
-        self.ahead.iter()
+        self.sample.iter()
     }
 
-    pub(crate) fn header_was_guessed(&self) -> bool {
-        matches!(self.parser, Parser::Delimited { has_header: true, .. })
+    /// Whether the columns' names are a row of the file that could be data instead.
+    pub fn header_was_guessed(&self) -> bool {
+        self.plan.header_was_guessed
     }
 }
 
@@ -214,22 +250,31 @@ impl Iterator for Table {
     type Item = Result<Row>;
 
     fn next(&mut self) -> Option<Result<Row>> {
-        let row = self.ahead.pop_front().map(Ok).or_else(|| self.read_row().transpose())?;
-        Some(row.map_err(|cause| Error::Read { file: self.name.clone(), cause }))
+        if self.rows.is_none() {
+            self.rows = Some(Box::new(std::iter::empty()));
+            // Starting looks at the first bytes more than once, so a stream is remembered until it has started.
+            match self.start(self.limit) {
+                Ok(rows) => self.rows = Some(rows),
+                Err(error) => return Some(Err(error)),
+            }
+            self.source.iter().for_each(|source| source.stop_remembering());
+        }
+        let row = self.rows.as_mut()?.next()?;
+        self.taken += 1;
+        let fits = |row: Row| match row.cells.len() == self.plan.columns.len() {
+            true => Ok(row),
+            false => Err(io::Error::other("it changed while it was being read")),
+        };
+        Some(row.and_then(fits).map_err(Error::reading(&self.name)))
     }
 }
 
-/// Gives a record exactly `width` cells. Fields beyond that are kept in the last one.
-fn fit(record: Record, width: usize, delimiter: char) -> Row {
-    let (extent, Record { line, mut fields, may_be_several, .. }) = (record.extent(), record);
-    let mut problem = may_be_several.then(|| SWALLOWED.to_owned());
-    // A comma in a text can push blank cells past the end without making the row look too long.
-    let (found, shifted) = (fields.len(), fields.len() > width && is_split_prose(&fields));
-    if extent > width || shifted || width == 1 {
-        let rest = fields.split_off(width - 1).join(&delimiter.to_string());
-        fields.push(rest);
-        problem = (width > 1).then(|| format!("it has {found} fields and the header has {width}; a text with {delimiter:?} in it needs quotation marks"));
+impl Plan {
+    fn new(
+        format: Format,
+        columns: Vec<String>,
+        start: impl Fn(&Source, &[String]) -> io::Result<Rows> + Send + 'static,
+    ) -> Self {
+        Self { format, columns, header_was_guessed: false, is_ragged: false, notes: Vec::new(), start: Box::new(start) }
     }
-    fields.resize(width, String::new());
-    Row { line, cells: fields.into_iter().map(Cell::Text).collect(), late_fields: Vec::new(), problem }
 }

@@ -29,6 +29,11 @@ pub(super) struct Record {
 }
 
 impl Record {
+    /// Fields that needed no splitting.
+    pub fn whole(line: usize, fields: Vec<String>) -> Self {
+        Self { line, fields, valid: true, stray_quote: false, may_be_several: false }
+    }
+
     /// The number of fields up to the last one that is filled.
     pub fn extent(&self) -> usize {
         self.fields.iter().rposition(|field| !field.trim().is_empty()).map_or(0, |last| last + 1)
@@ -41,9 +46,8 @@ pub(super) fn is_split_prose(fields: &[String]) -> bool {
 }
 
 pub(super) fn next_record(lines: &mut Lines, dialect: Dialect) -> io::Result<Option<Record>> {
-    let Some(mut line) = lines.next()? else { return Ok(None) };
-    let mut record =
-        Record { line: line.number, fields: Vec::new(), valid: line.valid, stray_quote: false, may_be_several: false };
+    let Some(mut line) = lines.next().transpose()? else { return Ok(None) };
+    let mut record = Record { valid: line.valid, ..Record::whole(line.number, Vec::new()) };
     let mut at = 0;
     loop {
         let opened = line.raw[at..].trim_start_matches(' ').strip_prefix('"').filter(|_| dialect.quoting);
@@ -62,7 +66,7 @@ pub(super) fn next_record(lines: &mut Lines, dialect: Dialect) -> io::Result<Opt
         record.may_be_several |= spans_rows && has_id && !is_tsv;
         if let Some(Quoted { text, left, .. }) = quoted.filter(|_| !(spans_rows && is_tsv)) {
             for _ in 0..more_lines {
-                line = lines.next()?.expect("it was looked at");
+                line = lines.next().transpose()?.expect("it was looked at");
                 record.valid &= line.valid;
             }
             at = line.raw.len() - left;

@@ -1,47 +1,65 @@
 //! Lays token sequences end to end for the encoder.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use connote_kernels::Span;
 
-/// Tokens in a prediction batch. Larger batches fall out of the cache; smaller ones reload the weights too often.
+/// Rows in a prediction batch. Larger batches fall out of the cache; smaller ones reload the weights too often.
 const TOKEN_BUDGET: usize = 288;
 
 /// One window of one text, control tokens and template included.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Sequence {
     pub ids: Vec<u32>,
     /// The positions that heads read: one for each, or one for all.
     pub reads: Vec<u32>,
+    /// After its own result, the sequence gives one more for each of these runs of tokens, read with that run hidden.
+    pub omissions: Vec<Range<usize>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Batch {
+    /// For each sequence, its tokens and then a copy of its read positions for each omission.
     pub(super) ids: Vec<u32>,
     pub(super) positions: Vec<u32>,
     /// Rows of `ids`.
     pub(super) reads: Vec<u32>,
+    /// The rows that are tokens and not copies. Only they are attended to.
+    pub(super) tokens: Vec<u32>,
     pub(super) spans: Arc<[Span]>,
     /// Like `spans`, with only the rows in `reads` as queries.
     pub(super) read_spans: Arc<[Span]>,
+    results: usize,
 }
 
 impl Batch {
     pub fn new<'a>(sequences: impl IntoIterator<Item = &'a Sequence>) -> Self {
-        let (mut ids, mut positions, mut reads) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut spans, mut read_spans) = (Vec::new(), Vec::new());
-        for sequence in sequences {
-            let keys = ids.len()..ids.len() + sequence.ids.len();
-            read_spans.push(Span { queries: reads.len()..reads.len() + sequence.reads.len(), keys: keys.clone() });
-            reads.extend(sequence.reads.iter().map(|read| keys.start as u32 + read));
-            spans.push(Span { queries: keys.clone(), keys });
-            ids.extend(&sequence.ids);
-            positions.extend(0..sequence.ids.len() as u32);
+        let (mut batch, mut spans, mut read_spans) = (Self::default(), Vec::new(), Vec::new());
+        for Sequence { ids, reads, omissions } in sequences {
+            let (first_row, first_read, first_key) = (batch.ids.len(), batch.reads.len(), batch.tokens.len());
+            batch.ids.extend(ids);
+            batch.positions.extend(0..ids.len() as u32);
+            batch.tokens.extend(first_row as u32..batch.ids.len() as u32);
+            batch.reads.extend(reads.iter().map(|read| first_row as u32 + read));
+            let mut hidden = Vec::new();
+            for (omission, &read) in omissions.iter().flat_map(|omission| reads.iter().map(move |r| (omission, r))) {
+                batch.reads.push(batch.ids.len() as u32);
+                batch.ids.push(ids[read as usize]);
+                batch.positions.push(read);
+                hidden.push(omission.clone());
+            }
+            let keys = first_key..batch.tokens.len();
+            spans.push(Span { queries: first_row..batch.ids.len(), keys: keys.clone(), hidden: hidden.clone() });
+            read_spans.push(Span { queries: first_read..batch.reads.len(), keys, hidden });
+            batch.results += 1 + omissions.len();
         }
-        Self { ids, positions, reads, spans: spans.into(), read_spans: read_spans.into() }
+        Self { spans: spans.into(), read_spans: read_spans.into(), ..batch }
     }
 
-    pub fn sequences(&self) -> usize {
-        self.spans.len()
+    /// One for each sequence, and one for each omission.
+    pub fn results(&self) -> usize {
+        self.results
     }
 }
 
@@ -51,7 +69,7 @@ pub(crate) fn batches<'a, 'b>(mut sequences: &'a [&'b Sequence]) -> Vec<&'a [&'b
     while !sequences.is_empty() {
         let mut tokens = 0;
         let fitting = sequences.iter().take_while(|sequence| {
-            tokens += sequence.ids.len();
+            tokens += sequence.ids.len() + sequence.omissions.len() * sequence.reads.len();
             tokens <= TOKEN_BUDGET
         });
         let (batch, rest) = sequences.split_at(fitting.count().max(1));

@@ -28,6 +28,19 @@ pub(crate) fn linear_names(layer: usize) -> [String; 5] {
     ["query", "key_value", "attention_output", "expand", "contract"].map(|name| format!("layers.{layer}.{name}"))
 }
 
+/// Keeps `count` of the layers, evenly spaced from the first to the last.
+pub(crate) fn keep_layers(config: &mut EncoderConfig, weights: &mut Weights, count: usize) {
+    let kept: Vec<usize> = (0..count).map(|layer| layer * (config.layers - 1) / (count - 1).max(1)).collect();
+    let renamed = |(name, weight): (String, Weight)| {
+        let Some((layer, rest)) = name.strip_prefix("layers.").and_then(|name| name.split_once('.')) else {
+            return Some((name, weight));
+        };
+        Some((format!("layers.{}.{rest}", kept.iter().position(|kept| kept.to_string() == layer)?), weight))
+    };
+    weights.0 = std::mem::take(&mut weights.0).into_iter().filter_map(renamed).collect();
+    config.layers = count;
+}
+
 /// What the weights' shapes do not say.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct EncoderConfig {
@@ -96,13 +109,14 @@ impl Encoder {
         let positions = self.positions.index_select(&Tensor::new(&batch.positions[..], &Device::Cpu)?, 0)?;
         let mut x =
             add_norm(&self.words.rows(&batch.ids)?, &positions, &self.embedding_norm, self.config.norm_epsilon)?;
+        let select = |x: &Tensor, rows: &[u32]| x.index_select(&Tensor::new(rows, &Device::Cpu)?, 0);
         for (index, layer) in self.layers.iter().enumerate() {
+            let context = if batch.tokens.len() < batch.ids.len() { select(&x, &batch.tokens)? } else { x.clone() };
             x = if index + 1 < self.layers.len() {
-                layer.forward(&x, &x, &batch.spans, self.config, probe)?
+                layer.forward(&x, &context, &batch.spans, self.config, probe)?
             } else {
                 // Nothing attends to the last layer, so it is computed only where it is read.
-                let read = x.index_select(&Tensor::new(&batch.reads[..], &Device::Cpu)?, 0)?;
-                layer.forward(&read, &x, &batch.read_spans, self.config, probe)?
+                layer.forward(&select(&x, &batch.reads)?, &context, &batch.read_spans, self.config, probe)?
             };
         }
         let Some(dense) = &self.transform else { return Ok(x) };

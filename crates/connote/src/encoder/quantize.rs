@@ -18,7 +18,7 @@ pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
 /// Measures each linear layer's inputs on `sample`, and stores the gains and shifts that even them out.
 pub(crate) fn add_smoothing(config: EncoderConfig, weights: &mut Weights, sample: &[Sequence]) -> Result<()> {
     let read_everywhere =
-        |Sequence { ids, .. }: &Sequence| Sequence { ids: ids.clone(), reads: (0..ids.len() as u32).collect() };
+        |sequence: &Sequence| Sequence { reads: (0..sequence.ids.len() as u32).collect(), ..sequence.clone() };
     let batch = Batch::new(&sample.iter().map(read_everywhere).collect::<Vec<_>>());
     let found = RefCell::new(Weights::default());
     Encoder::new(config, weights)?.probed(&batch, &|name, inputs| {

@@ -12,6 +12,7 @@ use classes::{Counts, Pair};
 
 pub use bootstrap::Estimate;
 pub use classes::{LabelScores, Scores};
+pub use numbers::{ConfidenceBin, confidence_bins};
 
 #[derive(Debug, Serialize)]
 pub struct Evaluation {

@@ -18,12 +18,27 @@ pub(super) fn pearson<'a>(pairs: impl Iterator<Item = &'a (f64, f64)>) -> f64 {
     ratio(moment(|x, y| x * y), (moment(|x, _| x * x) * moment(|_, y| y * y)).sqrt())
 }
 
-/// From each answer's confidence and whether it was right.
-pub(super) fn calibration_error(answers: &[(f64, bool)]) -> f64 {
-    let mut gaps = [0.0; CALIBRATION_BINS];
-    for &(confidence, right) in answers {
-        gaps[((confidence * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1)] +=
-            confidence - f64::from(right);
+/// Answers of about the same confidence.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ConfidenceBin {
+    /// Their mean.
+    pub confidence: f64,
+    pub right: usize,
+    pub rows: usize,
+}
+
+/// The bins of equal width that have any answer, from each one's confidence and whether it was right.
+pub fn confidence_bins(answers: impl Iterator<Item = (f64, bool)>) -> Vec<ConfidenceBin> {
+    let mut bins = [ConfidenceBin::default(); CALIBRATION_BINS];
+    for (confidence, right) in answers {
+        let bin = &mut bins[((confidence * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1)];
+        (bin.rows, bin.right) = (bin.rows + 1, bin.right + usize::from(right));
+        bin.confidence += (confidence - bin.confidence) / bin.rows as f64;
     }
-    ratio(gaps.iter().map(|gap| gap.abs()).sum(), answers.len() as f64)
+    bins.into_iter().filter(|bin| bin.rows > 0).collect()
+}
+
+pub(super) fn calibration_error(answers: &[(f64, bool)]) -> f64 {
+    let gap = |bin: &ConfidenceBin| (bin.confidence * bin.rows as f64 - bin.right as f64).abs();
+    ratio(confidence_bins(answers.iter().copied()).iter().map(gap).sum(), answers.len() as f64)
 }

@@ -69,8 +69,9 @@ impl ModelFiles {
 
     /// It reads text as it is, with no normalising, because that is how it was trained.
     fn classifier(name: &str, precision: Precision) -> Result<Self> {
-        let checkpoint = Checkpoint::open(name, None, Top::Classifier)?;
-        let ((encoder, mut weights), tokenizer) = (checkpoint.load(Top::Classifier)?, checkpoint.tokenizer_json()?);
+        let mut checkpoint = Checkpoint::open(name, None, Top::Classifier)?;
+        let ((encoder, mut weights), tokenizer) =
+            (checkpoint.load_hashed(Top::Classifier)?, checkpoint.tokenizer_json()?);
         let reading = Reading { normalize: false, spell_emoji: false, window: weights.float(POSITIONS)?.dim(0)? };
         let heads = vec![checkpoint.head(weights.float("heads.0.bias")?.dims1()?)];
         if precision == Precision::Int8 {
@@ -94,9 +95,9 @@ impl ModelFiles {
             return if precision == Precision::Int8 { Ok(self) } else { refuse("it is stored in int8 only".into()) };
         }
         let top = if encoder.transform == Some(Transform::MaskedLm) { Top::MaskedLm } else { Top::Nothing };
-        let checkpoint = Checkpoint::open(&base.id, base.commit.as_deref(), top)?;
-        let (sha256, loaded) = rayon::join(|| checkpoint.sha256(), || checkpoint.load(top));
-        if Some(sha256?) != base.sha256 {
+        let mut checkpoint = Checkpoint::open(&base.id, base.commit.as_deref(), top)?;
+        let loaded = checkpoint.load_hashed(top);
+        if checkpoint.base.sha256.is_some() && checkpoint.base.sha256 != base.sha256 {
             return refuse(format!("the weights of its base, {}, are not the ones it was trained on", base.id));
         }
         let mut weights = loaded?.1;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::manifest::MANIFEST;
+use super::manifest::{FORMAT, MANIFEST};
 use super::{Manifest, ModelFiles};
 use crate::encoder::Weights;
 use crate::{Error, Result};
@@ -56,7 +56,7 @@ impl ModelFiles {
         let weights = self.weights.to_safetensors()?;
         let hashes =
             [(WEIGHTS, &weights[..]), (TOKENIZER, &self.tokenizer)].map(|(file, bytes)| (file.into(), sha256(bytes)));
-        let manifest = Manifest { sha256: hashes.into(), ..self.manifest.clone() };
+        let manifest = Manifest { format: FORMAT, sha256: hashes.into(), ..self.manifest.clone() };
         let manifest = serde_json::to_string_pretty(&manifest).map_err(Error::compute)? + "\n";
         let files = [(WEIGHTS, &weights[..]), (TOKENIZER, &self.tokenizer), (MANIFEST, manifest.as_bytes())];
         write_together(folder, &files).map_err(Error::io("write", folder))

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::encoder::{EncoderConfig, SCHEME};
 use crate::pretrained::Base;
@@ -14,7 +15,7 @@ pub(super) const MANIFEST: &str = "connote.json";
 /// Raise this when an older connote would misread a new file. Every earlier format must still open.
 ///
 /// Format 2 adds `words` to a head, and `languages`.
-const FORMAT: u32 = 2;
+pub(super) const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -50,6 +51,11 @@ impl Manifest {
             includes_base: true,
             sha256,
         }
+    }
+
+    /// It holds the hashes of the model's other files and of its base, so this covers them too.
+    pub(super) fn hash(&self) -> String {
+        format!("{:x}", Sha256::digest(serde_json::to_vec(self).expect("a manifest is plain data")))
     }
 
     pub(super) fn parse(json: &[u8], model: &str) -> Result<Self> {

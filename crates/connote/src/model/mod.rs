@@ -1,30 +1,37 @@
 //! A model ready to predict, and the files that it is kept in.
 
+mod explain;
 mod files;
 mod folder;
 mod manifest;
 mod messages;
 mod network;
+mod own_labels;
 mod readout;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::encoder::{Sequence, Weights};
 use crate::heads::{WindowOutput, output_range};
-use crate::text::{Reader, Vocabulary};
-use crate::{Answer, Error, Head, MAX_CHARACTERS, Result, Token, is_blank};
+use crate::text::{ENGLISH, Reader, Vocabulary, is_foreign};
+use crate::{Answer, Head, MAX_CHARACTERS, Result, Token, is_blank};
+use explain::{Probed, evidence};
 
+pub use explain::{Evidence, Word};
 pub use files::{ModelFiles, Precision};
 pub use folder::check_destination;
 pub(crate) use manifest::Manifest;
 pub(crate) use messages::{MESSAGES, MOST_STEPS};
 pub(crate) use network::Network;
+pub use own_labels::OwnLabels;
 
 /// Whether a text has predictions, or why not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Status {
     Ok,
     Empty,
+    UnsupportedLanguage,
     TooLong,
     /// For callers whose row could not be parsed. A model never gives it.
     Unreadable,
@@ -35,6 +42,7 @@ impl Status {
         match self {
             Self::Ok => "ok",
             Self::Empty => "empty",
+            Self::UnsupportedLanguage => "unsupported_language",
             Self::TooLong => "too_long",
             Self::Unreadable => "unreadable",
         }
@@ -51,11 +59,19 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prediction {
     pub status: Status,
     /// One for each head if the status is `Ok`, and otherwise none.
     pub answers: Vec<Answer>,
+    /// From [`Model::explain`], the words behind each answer. Otherwise empty.
+    pub evidence: Vec<Vec<Evidence>>,
+}
+
+impl Prediction {
+    pub fn refused(status: Status) -> Self {
+        Self { status, answers: Vec::new(), evidence: Vec::new() }
+    }
 }
 
 /// It never changes, so threads can share it. Work runs on the current rayon pool.
@@ -63,6 +79,9 @@ pub struct Model {
     pub(crate) heads: Vec<Head>,
     pub(crate) reader: Reader,
     pub(crate) network: Network,
+    /// Texts in other languages are refused, if there are any.
+    pub(crate) languages: Vec<String>,
+    hash: String,
 }
 
 /// A text's raw outputs, all heads side by side, for each of its windows.
@@ -75,7 +94,11 @@ impl Model {
     }
 
     pub fn load_with(name: &str, precision: Precision) -> Result<Self> {
-        let files = ModelFiles::open(name, precision)?;
+        Self::from_files(&ModelFiles::open(name, precision)?, name)
+    }
+
+    /// `name` stands for the model in messages.
+    pub fn from_files(files: &ModelFiles, name: &str) -> Result<Self> {
         let model = Self::new(&files.manifest, &files.weights, &files.tokenizer);
         // Tensors that do not fit together show it on any text, so it is found out here and not in the middle of a job.
         model.and_then(|model| model.predict(&["a"]).map(|_| model)).map_err(|error| error.in_model(name))
@@ -84,8 +107,22 @@ impl Model {
     pub(crate) fn new(manifest: &Manifest, weights: &Weights, tokenizer: &[u8]) -> Result<Self> {
         let (vocabulary, network) =
             rayon::join(|| Vocabulary::from_json(tokenizer), || Network::new(manifest, weights));
-        let reader = Reader::new(vocabulary?, manifest.reading, &manifest.heads)?;
-        Ok(Self { heads: manifest.heads.clone(), reader, network: network? })
+        Ok(Self::from_parts(manifest, Reader::new(vocabulary?, manifest.reading, &manifest.heads)?, network?))
+    }
+
+    pub(crate) fn from_parts(manifest: &Manifest, reader: Reader, network: Network) -> Self {
+        let Manifest { heads, languages, .. } = manifest.clone();
+        Self { heads, reader, network, languages, hash: manifest.hash() }
+    }
+
+    /// Labels every text, where a model that records its languages would refuse others.
+    pub fn for_any_language(self) -> Self {
+        Self { languages: Vec::new(), ..self }
+    }
+
+    /// A SHA-256 that changes with the weights, the tokenizer or the heads.
+    pub fn hash(&self) -> &str {
+        &self.hash
     }
 
     pub fn heads(&self) -> &[Head] {
@@ -99,27 +136,62 @@ impl Model {
 
     /// One prediction for each text, in order. None depends on the other texts or on the number of threads.
     pub fn predict(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
+        let (statuses, windows) = self.read(texts, Reader::sequences)?;
+        let outputs = self.outputs(&windows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        Ok(statuses.into_iter().zip(outputs).map(|(status, outputs)| self.prediction(status, &outputs)).collect())
+    }
+
+    /// The same predictions, each answer with the words that decided it.
+    pub fn explain(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
+        let (statuses, texts) = self.read(texts, Reader::sequences_by_word)?;
+        let rows = self.network.run(&texts.iter().flatten().map(|(sequence, _)| sequence).collect::<Vec<_>>())?;
+        let (mut rows, mut predictions) = (&rows[..], Vec::new());
+        for (status, windows) in statuses.into_iter().zip(&texts) {
+            let (mut outputs, mut probed) = (Outputs(Vec::new()), Vec::new());
+            for (sequence, words) in windows {
+                let rows = rows.split_off(..1 + words.len()).expect("there is a row for each omission");
+                outputs.0.push((sequence.ids.len(), rows[0].clone()));
+                probed.push(Probed { words, rows });
+            }
+            let mut prediction = self.prediction(status, &outputs);
+            let answers = prediction.answers.iter().enumerate();
+            prediction.evidence = answers.map(|(head, answer)| evidence(&self.heads, head, answer, &probed)).collect();
+            predictions.push(prediction);
+        }
+        Ok(predictions)
+    }
+
+    /// What the heads see of each text's first window. Texts that are alike to the model have vectors that are near.
+    pub fn vectors(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<f32>>> {
+        let first = texts.par_iter().map(|text| Ok(self.reader.sequences(text.as_ref())?.swap_remove(0)));
+        self.network.vectors(&first.collect::<Result<Vec<_>>>()?.iter().collect::<Vec<_>>())
+    }
+
+    /// Each text's status, and its windows if that is `Ok`.
+    fn read<T: Send>(
+        &self,
+        texts: &[impl AsRef<str> + Sync],
+        windows: fn(&Reader, &str) -> Result<Vec<T>>,
+    ) -> Result<(Vec<Status>, Vec<Vec<T>>)> {
         let read = |text: &str| match Status::of(text) {
-            Status::Ok => Ok((Status::Ok, self.reader.sequences(text)?)),
+            Status::Ok if self.languages == [ENGLISH] && is_foreign(text, self.reader.vocabulary())? => {
+                Ok((Status::UnsupportedLanguage, Vec::new()))
+            }
+            Status::Ok => Ok((Status::Ok, windows(&self.reader, text)?)),
             refused => Ok((refused, Vec::new())),
         };
-        let (statuses, windows): (Vec<Status>, Vec<Vec<Sequence>>) =
-            texts.par_iter().map(|text| read(text.as_ref())).collect::<Result<_>>()?;
-        let outputs = self.outputs(&windows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-        let predictions = statuses.into_iter().zip(outputs).map(|(status, outputs)| {
-            let heads = if status == Status::Ok { 0..self.heads.len() } else { 0..0 };
-            Prediction { status, answers: heads.map(|head| outputs.answer(&self.heads, head)).collect() }
-        });
-        Ok(predictions.collect())
+        texts.par_iter().map(|text| read(text.as_ref())).collect()
+    }
+
+    fn prediction(&self, status: Status, outputs: &Outputs) -> Prediction {
+        let heads = if status == Status::Ok { 0..self.heads.len() } else { 0..0 };
+        let answers = heads.map(|head| outputs.answer(&self.heads, head)).collect();
+        Prediction { status, answers, evidence: Vec::new() }
     }
 
     /// Runs the network over each text's windows.
     pub(crate) fn outputs(&self, texts: &[&[Sequence]]) -> Result<Vec<Outputs>> {
-        let rows = self.network.run(&texts.iter().copied().flatten().collect::<Vec<_>>())?;
-        if !rows.iter().flatten().all(|output| output.is_finite()) {
-            return Err(Error::compute("the model gave a score that is not a number: its weights are damaged"));
-        }
-        let mut rows = rows.into_iter();
+        let mut rows = self.network.run(&texts.iter().copied().flatten().collect::<Vec<_>>())?.into_iter();
         Ok(texts
             .iter()
             .map(|windows| Outputs(windows.iter().map(|window| window.ids.len()).zip(&mut rows).collect()))

@@ -25,10 +25,8 @@ pub(super) fn snapshot(id: &str, commit: Option<&str>, check_config: impl Fn(&Pa
     if !id.splitn(2, '/').all(is_name) || !commit.is_none_or(is_name) {
         return Err(missing("it is not a folder, and not a hub id like owner/name"));
     }
-    let repository = cache()?.join(format!("models--{}", id.replace('/', "--")));
-    let (snapshots, main) = (repository.join("snapshots"), repository.join("refs/main"));
-    let known = commit.map(String::from).or_else(|| fs::read_to_string(&main).ok());
-    if let Some(folder) = known.map(|commit| snapshots.join(commit.trim())).filter(|folder| is_complete(folder)) {
+    let repository = repository(id)?;
+    if let Some(folder) = cached(&repository, commit) {
         return Ok(folder);
     }
     if setting("HF_HUB_OFFLINE").is_some_and(|value| !["0", "false"].contains(&&*value.to_lowercase())) {
@@ -39,7 +37,7 @@ pub(super) fn snapshot(id: &str, commit: Option<&str>, check_config: impl Fn(&Pa
     let found = hub.commit(commit.unwrap_or("main"))?;
     let found =
         found.ok_or_else(|| missing("it is not `fast` or a folder, and the model hub offers nothing of that name"))?;
-    let folder = snapshots.join(&found);
+    let folder = repository.join("snapshots").join(&found);
     let fetch = |file: &str| Ok::<_, Error>(folder.join(file).is_file() || hub.download(&found, file, &folder)?);
     fetch(CONFIG)?;
     check_config(&folder)?;
@@ -59,10 +57,25 @@ pub(super) fn snapshot(id: &str, commit: Option<&str>, check_config: impl Fn(&Pa
         return lacks(&WEIGHT_FILES.join(" or "));
     }
     if commit.is_none() {
+        let main = repository.join("refs/main");
         let written = fs::create_dir_all(repository.join("refs")).and_then(|()| fs::write(&main, found));
         written.map_err(Error::io("write", &main))?;
     }
     Ok(folder)
+}
+
+/// Whether `name` is neither a folder nor a hub model that is in the cache.
+pub fn needs_download(name: &str) -> bool {
+    !Path::new(name).is_dir() && repository(name).is_ok_and(|repository| cached(&repository, None).is_none())
+}
+
+fn repository(id: &str) -> Result<PathBuf> {
+    Ok(cache()?.join(format!("models--{}", id.replace('/', "--"))))
+}
+
+fn cached(repository: &Path, commit: Option<&str>) -> Option<PathBuf> {
+    let commit = commit.map(String::from).or_else(|| fs::read_to_string(repository.join("refs/main")).ok())?;
+    Some(repository.join("snapshots").join(commit.trim())).filter(|folder| is_complete(folder))
 }
 
 /// Safe as one part of a path or a URL.

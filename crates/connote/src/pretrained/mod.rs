@@ -16,6 +16,8 @@ use crate::{Error, Head, Result};
 use config::Config;
 use tensors::Tensors;
 
+pub use hub::needs_download;
+
 pub(crate) const CONFIG: &str = "config.json";
 /// In order of preference.
 const WEIGHT_FILES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
@@ -58,7 +60,14 @@ impl Checkpoint {
         Ok(Self { base: Base { id, commit, sha256: None }, config: read_config(&folder)?, folder })
     }
 
-    pub fn sha256(&self) -> Result<String> {
+    /// Loads it, and meanwhile fills in `base.sha256`.
+    pub fn load_hashed(&mut self, top: Top) -> Result<(EncoderConfig, Weights)> {
+        let (sha256, loaded) = rayon::join(|| self.sha256(), || self.load(top));
+        self.base.sha256 = Some(sha256?);
+        loaded
+    }
+
+    fn sha256(&self) -> Result<String> {
         let (path, mut hasher) = (self.weights_file()?, Sha256::new());
         let copied = std::fs::File::open(&path).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
         copied.map_err(Error::io("read", &path))?;
@@ -70,7 +79,7 @@ impl Checkpoint {
     }
 
     /// The weights under connote's names, in `f32`.
-    pub fn load(&self, top: Top) -> Result<(EncoderConfig, Weights)> {
+    fn load(&self, top: Top) -> Result<(EncoderConfig, Weights)> {
         let weights = import::import(&Tensors::open(&self.weights_file()?)?, &self.config, top)?;
         let transform = match top {
             Top::Nothing => None,

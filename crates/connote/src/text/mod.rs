@@ -1,8 +1,10 @@
 //! Turns a text into the token sequences that the encoder reads: clean, tokenise, cut into windows, add the template.
 
 mod clean;
+mod language;
 mod vocabulary;
 mod windows;
+mod words;
 
 use std::ops::Range;
 
@@ -14,10 +16,14 @@ use clean::Cleaned;
 
 pub(crate) use clean::duplicate_key;
 pub use clean::{GAP, is_blank};
+pub(crate) use language::is_foreign;
 pub(crate) use vocabulary::Vocabulary;
 
 /// A longer text is not read, and gets the status `too_long`.
 pub const MAX_CHARACTERS: usize = 100_000;
+
+/// The one language that a model can be held to.
+pub(crate) const ENGLISH: &str = "en";
 
 /// Marks the place in a head's template where that head reads the encoder.
 pub(crate) const TEMPLATE_GAP: &str = "<mask>";
@@ -97,11 +103,25 @@ impl Reader {
 
     /// One sequence for each window of the text. Together they hold all that it says.
     pub fn sequences(&self, text: &str) -> Result<Vec<Sequence>> {
+        self.map_windows(text, |window| self.sequence(window))
+    }
+
+    /// The same sequences, with an omission for each word, and each of those words' bytes in `text`.
+    pub fn sequences_by_word(&self, text: &str) -> Result<Vec<(Sequence, Vec<Range<usize>>)>> {
+        self.map_windows(text, |window| {
+            let words = words::words(text, window, self.vocabulary.mask).into_iter();
+            // A sequence has its start token before the window's.
+            let (spans, omissions) = words.map(|(span, tokens)| (span, tokens.start + 1..tokens.end + 1)).unzip();
+            (Sequence { omissions, ..self.sequence(window) }, spans)
+        })
+    }
+
+    fn map_windows<T>(&self, text: &str, map: impl Fn(&[Token]) -> T) -> Result<Vec<T>> {
         let mut tokens = self.tokens(text)?;
         if self.reading.normalize && tokens.len() > self.room {
             tokens = windows::without_repeats(text, &tokens);
         }
-        Ok(windows::split(text, &tokens, self.room).into_iter().map(|window| self.sequence(window)).collect())
+        Ok(windows::split(text, &tokens, self.room).into_iter().map(map).collect())
     }
 
     fn sequence(&self, window: &[Token]) -> Sequence {
@@ -115,6 +135,6 @@ impl Reader {
             ids.extend(template);
         }
         ids.push(end);
-        Sequence { ids, reads }
+        Sequence { ids, reads, omissions: Vec::new() }
     }
 }

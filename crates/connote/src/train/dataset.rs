@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::labels::{LabelIndex, Target, count_labels, key};
 use crate::text::duplicate_key;
-use crate::{Error, Head, HeadKind, LabelledText, Result, Status};
+use crate::{Answer, Error, Head, HeadKind, LabelledText, Model, Result, Status};
 
 /// A label with fewer rows is named in a note, and none of its rows is held out.
 pub(super) const TINY_CLASS: usize = 5;
@@ -16,6 +16,10 @@ pub struct Dataset {
     pub(super) targets: Vec<Vec<Option<Target>>>,
     /// The rows, grouped with their repeats.
     pub(super) duplicates: Vec<Vec<usize>>,
+    /// A teacher's answers, by row and then by head. Empty if people gave the labels.
+    pub(super) taught: Vec<Vec<Answer>>,
+    /// The teacher's.
+    pub(super) languages: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -39,7 +43,9 @@ impl Dataset {
             heads: Vec::new(),
             texts: Vec::new(),
             targets: vec![Vec::new(); rows.len()],
-            duplicates: duplicates(&rows),
+            duplicates: duplicates(rows.iter().map(|row| &*row.text)),
+            taught: Vec::new(),
+            languages: Vec::new(),
             notes,
         };
         for (index, (name, kind)) in heads.iter().enumerate() {
@@ -56,6 +62,41 @@ impl Dataset {
             data.check(head)?;
         }
         Ok(data)
+    }
+
+    /// `rows` are what is left of `given` texts, each with the teacher's answers.
+    pub(super) fn from_answers(teacher: &Model, rows: Vec<(String, Vec<Answer>)>, given: usize) -> Result<Self> {
+        if rows.len() < 2 {
+            return Err(Error::Data(format!(
+                "the teacher could label {} of {given} texts, which is too few",
+                rows.len()
+            )));
+        }
+        let left_out =
+            format!("{} of {given} texts are left out as repeats, or refused by the teacher", given - rows.len());
+        let notes = Vec::from_iter((rows.len() < given).then_some(left_out));
+        let untrained = |taught: &Head| {
+            let mut head = Head::new(&taught.name, taught.kind, taught.labels.clone());
+            head.calibration.threshold = taught.calibration.threshold;
+            head
+        };
+        let verdict = |(head, answer): (&Head, &Answer)| {
+            Some(match head.kind {
+                HeadKind::SingleLabel => Target::Label(answer.best().0),
+                HeadKind::MultiLabel => Target::Labels(head.chosen(answer).collect()),
+                HeadKind::Numeric => Target::Value(answer.scores[0]),
+            })
+        };
+        let (texts, taught): (Vec<String>, Vec<Vec<Answer>>) = rows.into_iter().unzip();
+        Ok(Self {
+            heads: teacher.heads().iter().map(untrained).collect(),
+            targets: taught.iter().map(|answers| teacher.heads().iter().zip(answers).map(verdict).collect()).collect(),
+            duplicates: duplicates(texts.iter().map(String::as_str)),
+            languages: teacher.languages.clone(),
+            texts,
+            taught,
+            notes,
+        })
     }
 
     pub fn heads(&self) -> &[Head] {
@@ -112,10 +153,10 @@ impl Dataset {
     }
 }
 
-fn duplicates(rows: &[LabelledText]) -> Vec<Vec<usize>> {
+fn duplicates<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Vec<usize>> {
     let (mut groups, mut seen) = (Vec::<Vec<usize>>::new(), HashMap::new());
-    for (index, row) in rows.iter().enumerate() {
-        let group = *seen.entry(duplicate_key(&row.text)).or_insert(groups.len());
+    for (index, text) in texts.enumerate() {
+        let group = *seen.entry(duplicate_key(text)).or_insert(groups.len());
         groups.resize(groups.len().max(group + 1), Vec::new());
         groups[group].push(index);
     }

@@ -28,7 +28,7 @@ pub(super) fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: 
     if !values.is_empty() {
         let mean = values.iter().sum::<f64>() / values.len() as f64;
         let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
-        (head.calibration.offset, head.calibration.scale) = (mean as f32, variance.sqrt() as f32);
+        (head.calibration.offset, head.calibration.scale) = (mean as f32, variance.sqrt().max(1e-12) as f32);
     }
     head
 }

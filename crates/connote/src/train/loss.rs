@@ -35,7 +35,7 @@ impl<'a> Loss<'a> {
             let outputs = outputs.i((.., output_range(self.heads, index)))?;
             let (mut targets, mut weights) = (Vec::new(), Vec::new());
             for example in examples {
-                let (target, weight) = self.dense(index, example.targets[index].as_ref());
+                let (target, weight) = self.dense(index, example);
                 targets.push(target);
                 weights.push(weight / example.windows.len() as f32);
             }
@@ -58,10 +58,13 @@ impl<'a> Loss<'a> {
     }
 
     /// A target as one number for each output, and its weight: 0 if there is none.
-    fn dense(&self, index: usize, target: Option<&Target>) -> (Vec<f32>, f32) {
+    fn dense(&self, index: usize, example: &Example) -> (Vec<f32>, f32) {
         let head = &self.heads[index];
         let mut dense = vec![0.0; head.outputs()];
-        let Some(target) = target else { return (dense, 0.0) };
+        let Some(target) = &example.targets[index] else { return (dense, 0.0) };
+        if let Some(answers) = example.taught.filter(|_| head.kind != HeadKind::Numeric) {
+            return (answers[index].scores.clone(), 1.0);
+        }
         for &label in target.labels() {
             dense[label] = 1.0;
         }

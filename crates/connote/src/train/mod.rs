@@ -9,6 +9,7 @@ mod loss;
 mod recipe;
 mod setup;
 mod split;
+mod teacher;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use crate::encoder::Sequence;
 use crate::evaluate::{Scored, main_score};
 use crate::labels::Target;
 use crate::model::Outputs;
-use crate::{Head, HeadKind, Model, ModelFiles, Precision, Result};
+use crate::{Answer, Head, HeadKind, Model, ModelFiles, Precision, Result};
 use setup::Setup;
 
 pub use dataset::Dataset;
@@ -40,6 +41,11 @@ impl Default for Options {
 #[derive(Debug)]
 pub enum Progress {
     Note(String),
+    /// How many texts a teacher has labelled.
+    Taught {
+        done: usize,
+        total: usize,
+    },
     Started {
         train_rows: usize,
         dev_rows: usize,
@@ -80,6 +86,8 @@ pub struct HeadSummary {
 struct Example<'a> {
     windows: Vec<Sequence>,
     targets: &'a [Option<Target>],
+    /// A teacher's answers, which are learnt in place of the targets.
+    taught: Option<&'a [Answer]>,
 }
 
 pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dyn FnMut(Progress)) -> Result<Trained> {
@@ -108,7 +116,10 @@ pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dy
         if rows.is_empty() {
             continue;
         }
-        calibrate::calibrate(heads, head, &rows);
+        // A student has learnt its teacher's confidence. Fitted to the teacher's verdicts, it would be too sure.
+        if data.taught.is_empty() {
+            calibrate::calibrate(heads, head, &rows);
+        }
         let commonest =
             calibrate::commonest_answer(&heads[head], train.iter().filter_map(|row| row.targets[head].as_ref()));
         summary.push(HeadSummary {

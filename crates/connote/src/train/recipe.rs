@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::labels::key;
 use crate::model::MOST_STEPS;
-use crate::text::TEMPLATE_GAP;
+use crate::text::{ENGLISH, TEMPLATE_GAP};
 use crate::{Error, Head, Result};
 
 macro_rules! built_in {
@@ -24,6 +24,10 @@ pub struct Recipe {
     pub base: String,
     /// With none, the whole encoder but its word table is tuned.
     pub adapters: Option<Adapters>,
+    /// Keeps only this many of the base's layers.
+    pub layers: Option<usize>,
+    /// Texts in other languages are refused. By default there are none, and a student has its teacher's.
+    pub languages: Option<Vec<String>>,
     pub cloze: bool,
     pub message_steps: usize,
     pub window: usize,
@@ -67,6 +71,8 @@ impl Default for Recipe {
         Self {
             base: String::new(),
             adapters: None,
+            layers: None,
+            languages: None,
             cloze: true,
             message_steps: 1,
             window: 256,
@@ -126,6 +132,14 @@ impl Recipe {
             (
                 [self.warmup, self.balance, adapters.layers].into_iter().all(share),
                 "warmup, balance and adapters.layers must be from 0 to 1",
+            ),
+            (
+                self.layers.is_none_or(|layers| layers > 0 && self.adapters.is_none()),
+                "layers must be at least 1, and needs a recipe with no adapters",
+            ),
+            (
+                self.languages.iter().all(|codes| codes.is_empty() || *codes == [ENGLISH]),
+                "languages must be [] or [\"en\"]",
             ),
             ((0.0..=0.5).contains(&self.dev_share), "dev_share must be from 0 to 0.5"),
             (

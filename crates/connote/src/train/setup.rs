@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::initial::{add_adapters, describe_head, initial_head};
 use super::{Dataset, Example, Progress, Recipe};
-use crate::encoder::{POSITIONS, Sequence, WORDS, Weights, add_smoothing, quantize, round_words};
+use crate::encoder::{POSITIONS, Sequence, WORDS, Weights, add_smoothing, keep_layers, quantize, round_words};
 use crate::heads::output_range;
 use crate::model::{MESSAGES, Manifest, Network};
 use crate::pretrained::{Checkpoint, Top};
@@ -46,9 +46,10 @@ impl Setup {
         if recipe.cloze && top == Top::Nothing {
             report(Progress::Note(format!("{} cannot fill gaps, so the heads start from nothing", recipe.base)));
         }
-        let (sha256, loaded) = rayon::join(|| checkpoint.sha256(), || checkpoint.load(top));
-        let ((encoder, mut weights), tokenizer) = (loaded?, checkpoint.tokenizer_json()?);
-        checkpoint.base.sha256 = Some(sha256?);
+        let ((mut encoder, mut weights), tokenizer) = (checkpoint.load_hashed(top)?, checkpoint.tokenizer_json()?);
+        if let Some(count) = recipe.layers.filter(|&count| count < encoder.layers) {
+            keep_layers(&mut encoder, &mut weights, count);
+        }
 
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
         let window = recipe.window.min(weights.float(POSITIONS)?.dim(0)?);
@@ -56,6 +57,7 @@ impl Setup {
         let heads = (0..data.heads.len()).map(|head| describe_head(data, head, recipe, top)).collect();
         let mut manifest = Manifest::new(checkpoint.base, encoder, reading, heads);
         manifest.includes_base = recipe.adapters.is_none();
+        manifest.languages = recipe.languages.clone().unwrap_or_else(|| data.languages.clone());
         let reader = Reader::new(vocabulary, reading, &manifest.heads)
             .map_err(|error| Error::Recipe { name: "in use".into(), reason: error.to_string() })?;
         let windows = rows.iter().take(SAMPLE_TOKENS / 3).map(|&row| reader.sequences(&data.texts[row]));
@@ -97,13 +99,8 @@ impl Setup {
             }
         }
         let network = Network::new(&manifest, &weights)?;
-        let setup = Self {
-            model: Model { heads: manifest.heads.clone(), reader, network },
-            manifest,
-            trainable,
-            frozen,
-            tokenizer,
-        };
+        let setup =
+            Self { model: Model::from_parts(&manifest, reader, network), manifest, trainable, frozen, tokenizer };
         setup.centre_heads(data, &sample)?;
         Ok(setup)
     }
@@ -132,7 +129,8 @@ impl Setup {
 
     pub fn examples<'a>(&self, data: &'a Dataset, rows: &[usize]) -> Result<Vec<Example<'a>>> {
         let example = |&row: &usize| {
-            Ok(Example { windows: self.model.reader.sequences(&data.texts[row])?, targets: &data.targets[row] })
+            let (targets, taught) = (&data.targets[row], data.taught.get(row).map(Vec::as_slice));
+            Ok(Example { windows: self.model.reader.sequences(&data.texts[row])?, targets, taught })
         };
         rows.par_iter().map(example).collect()
     }

@@ -1,39 +1,8 @@
-//! Files as people save them, read back cell by cell.
+//! Text files as people save them, read back cell by cell.
 
-use connote_tables::{Cell, Format, MergedColumns, ReadOptions, Result, Row, Table, Writer};
-use proptest::prelude::*;
+use connote_tables::{Format, MergedColumns, ReadOptions, Result, Row};
 
-fn open_with(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Table> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(name), bytes).unwrap();
-    Table::open(&folder.path().join(name), options)
-}
-
-fn open(name: &str, bytes: impl AsRef<[u8]>) -> Table {
-    open_with(name, bytes, &ReadOptions::default()).unwrap()
-}
-
-/// The obvious text column, with `!` before each row that is unreadable.
-fn texts(table: Table) -> Vec<String> {
-    let column = table.text_column(None).unwrap();
-    table
-        .map(Result::unwrap)
-        .map(|row| format!("{}{}", if row.problem.is_some() { "!" } else { "" }, row.cells[column].text()))
-        .collect()
-}
-
-fn written(format: Format, columns: &[String], rows: impl IntoIterator<Item = Row>, verbatim: bool) -> String {
-    let mut bytes = Vec::new();
-    let mut writer = Writer::new(&mut bytes, format, columns, verbatim).unwrap();
-    rows.into_iter().for_each(|row| writer.write(&row).unwrap());
-    writer.flush().unwrap();
-    drop(writer);
-    String::from_utf8(bytes).unwrap()
-}
-
-fn row(cells: &[String]) -> Row {
-    Row { cells: cells.iter().cloned().map(Cell::Text).collect(), ..Row::default() }
-}
+use crate::files::{open, open_with, row, texts, written};
 
 #[test]
 fn the_same_rows_come_out_however_the_file_was_saved() {
@@ -147,16 +116,14 @@ fn an_ambiguous_file_gets_a_message_that_names_the_cause() {
         ("a.csv", &b"1,It broke at once\n2,They came on time\n"[..], "may have no header"),
         ("a.csv", b"2024-01-02,Great\n2024-01-03,They came on time to fix it\n", "may have no header"),
         ("a.csv", b"product,comment\nBlue cotton shirt large,Bad\n", "Its columns are: product, comment"),
-        ("a.json", b"{\"text\":{\"0\":\"a\"}}", "one object a line"),
         ("a.csv", b"Great service\nThey came on time\n", "may have no header"),
         ("a.csv", b"why,how\nit broke at once,they came on time\n", "Its columns are: why, how"),
         ("a.csv", b"id\n001\n002\n", "no obvious text column"),
         ("a.csv", b"text,text\na,b\n", "more than one column"),
-        ("a.json", b"[\n  {\"text\": \"a\"}\n]\n", "one object a line"),
-        ("a.xlsx", b"PK\x03\x04\x14\0\0\0", "save it as CSV"),
+        ("a.xlsx", b"PK\x03\x04\x14\0\0\0", "cut short, damaged"),
     ] {
         let error =
-            open_with(name, content, &ReadOptions::default()).and_then(|table| table.text_column(None)).unwrap_err();
+            open_with(name, content, &ReadOptions::default()).and_then(|table| table.text_column()).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
@@ -187,13 +154,15 @@ fn the_wrong_number_of_given_columns_is_refused() {
 #[test]
 fn tables_with_different_columns_line_up() {
     let tables = [open("a.csv", "id,text\n1,one\n"), open("b.csv", "Text,lang\ntwo,en\n")];
-    let merged = MergedColumns::new(&tables);
+    let mut merged = MergedColumns::default();
+    tables.iter().for_each(|table| merged.add(table.columns(), &[]));
+    let names: Vec<String> = merged.columns.iter().map(|column| column.name.clone()).collect();
     let rows = tables.into_iter().enumerate().map(|(index, mut table)| {
         let mut row = table.next().unwrap().unwrap();
         merged.align(index, &mut row);
         row
     });
-    assert_eq!(written(Format::Csv, &merged.names, rows, false), "id,text,lang\n1,one,\n,two,en\n");
+    assert_eq!(written(Format::Csv, &names, rows, false), "id,text,lang\n1,one,\n,two,en\n");
 }
 
 #[test]
@@ -218,30 +187,4 @@ fn repeated_column_names_stay_apart_in_json() {
         written(Format::Jsonl, &columns, [row(&columns)], false),
         "{\"a\":\"a\",\"a.2\":\"a\",\"a.1\":\"a.1\"}\n"
     );
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
-    #[test]
-    fn a_table_written_and_read_back_is_unchanged(cells in prop::collection::vec(["[ab ,;|\t\r\n\"'=é😀]{0,9}"; 2], 0..9)) {
-        let columns = ["id", "text", "note"].map(String::from);
-        let rows: Vec<Vec<String>> = cells.into_iter().enumerate().map(|(id, [a, b])| vec![format!("00{id}"), a, b]).collect();
-        for (format, name) in [(Format::Csv, "a.csv"), (Format::Tsv, "a.tsv"), (Format::Jsonl, "a.jsonl")] {
-            let table = open(name, written(format, &columns, rows.iter().map(|cells| row(cells)), true));
-            let read: Vec<Vec<String>> = table.map(|row| row.unwrap().cells.iter().map(|cell| cell.text().into()).collect()).collect();
-            prop_assert_eq!(&read, &rows, "{}", name);
-        }
-    }
-
-    #[test]
-    fn any_bytes_give_whole_rows_or_an_error(bytes in prop::collection::vec(prop::sample::select(&b"a1 ,;\t\r\n\"{}[:\xc3\xa9\xff"[..]), 0..60)) {
-        for name in ["a.csv", "a.tsv", "a.jsonl", "a.txt"] {
-            if let Ok(table) = open_with(name, &bytes, &ReadOptions::default()) {
-                let width = table.columns().len();
-                prop_assert!(table.text_column(None).map_or(true, |column| column < width));
-                prop_assert!(table.map(Result::unwrap).all(|row| row.cells.len() == width));
-            }
-        }
-    }
 }

@@ -1,0 +1,34 @@
+//! A table, with the fields that hold its texts.
+
+use connote_tables::{Field, Format, MergedColumns, Table};
+
+use crate::Result;
+
+pub struct Input {
+    pub table: Table,
+    /// None for an empty file.
+    pub texts: Vec<Field>,
+}
+
+impl Input {
+    /// Finds the fields `names`, or with none the obvious text column.
+    pub fn new(mut table: Table, names: &[String]) -> Result<Self> {
+        let texts = match names {
+            _ if table.columns().is_empty() => Vec::new(),
+            [] => vec![table.text_field(None)?],
+            names => names.iter().map(|name| table.text_field(Some(name))).collect::<Result<_, _>>()?,
+        };
+        table.forget_sample();
+        Ok(Self { table, texts })
+    }
+}
+
+/// The columns of all the inputs, with their kinds if `format` needs them.
+pub(crate) fn merge_columns(inputs: &mut [Input], format: Format) -> Result<MergedColumns> {
+    let mut merged = MergedColumns::default();
+    for Input { table, .. } in inputs {
+        let kinds = if format == Format::Parquet { table.kinds()? } else { Vec::new() };
+        merged.add(table.columns(), &kinds);
+    }
+    Ok(merged)
+}

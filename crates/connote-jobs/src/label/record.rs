@@ -1,0 +1,100 @@
+//! How an output was made. It is saved beside the output, and tells whether a stopped run is this one.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use connote::Model;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Input, Result};
+
+/// In all. A change further on that leaves the size alone is found text by text, by the journal.
+const HASHED_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    connote: String,
+    pub model: String,
+    model_sha256: String,
+    settings: Value,
+    inputs: Vec<InputRecord>,
+    /// Once it is whole.
+    output_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct InputRecord {
+    name: String,
+    /// `None` for a stream.
+    content: Option<Content>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Content {
+    bytes: u64,
+    hashed_bytes: u64,
+    sha256: String,
+}
+
+impl Record {
+    /// `settings` is everything else that decides the output.
+    pub fn new(name: &str, model: &Model, settings: Value, inputs: &[Input]) -> Result<Self> {
+        let content = |path: &Path| {
+            let (file, mut hasher) = (File::open(path)?, Sha256::new());
+            let hashed_bytes = io::copy(&mut (&file).take(HASHED_BYTES / inputs.len() as u64), &mut hasher)?;
+            Ok(Content { bytes: file.metadata()?.len(), hashed_bytes, sha256: format!("{:x}", hasher.finalize()) })
+        };
+        let input = |Input { table, .. }: &Input| {
+            let content = table.path().map(|path| content(path).map_err(Error::io("read", path))).transpose()?;
+            Ok(InputRecord { name: table.name().to_owned(), content })
+        };
+        Ok(Self {
+            connote: env!("CARGO_PKG_VERSION").to_owned(),
+            model: name.to_owned(),
+            model_sha256: model.hash().to_owned(),
+            settings,
+            inputs: inputs.iter().map(input).collect::<Result<_>>()?,
+            output_bytes: None,
+        })
+    }
+
+    /// What sets `other` apart, if it is not the same run.
+    pub(super) fn difference(&self, other: &Self) -> Option<&'static str> {
+        let contents = |record: &Self| record.inputs.iter().map(|input| input.content.clone()).collect::<Vec<_>>();
+        let differences = [
+            (self.connote != other.connote, "the version of connote has changed"),
+            (self.model_sha256 != other.model_sha256, "the model has changed"),
+            (contents(self) != contents(other), "the input has changed"),
+            (self.settings != other.settings, "the options have changed"),
+        ];
+        differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
+    }
+
+    fn path(output: &Path) -> PathBuf {
+        output.with_added_extension("connote.json")
+    }
+
+    /// The record of `output`, if it has one and has not been written to since.
+    pub fn of(output: &Path) -> Option<Self> {
+        let record: Self = serde_json::from_slice(&std::fs::read(Self::path(output)).ok()?).ok()?;
+        (record.output_bytes == Some(output.metadata().ok()?.len())).then_some(record)
+    }
+
+    /// Whether `output` is already the whole result of this run.
+    pub fn is_done(&self, output: &Path) -> bool {
+        self.inputs.iter().all(|input| input.content.is_some())
+            && Self::of(output).is_some_and(|done| done.difference(self).is_none())
+    }
+
+    /// Call it once `output` is whole.
+    pub fn save(self, output: &Path) -> Result<()> {
+        let write = || {
+            let record = Self { output_bytes: Some(output.metadata()?.len()), ..self };
+            std::fs::write(Self::path(output), serde_json::to_string_pretty(&record)? + "\n")
+        };
+        write().map_err(Error::io("write", &Self::path(output)))
+    }
+}

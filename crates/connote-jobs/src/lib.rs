@@ -1,0 +1,11 @@
+//! Work on whole files, which joins models to tables: [`label`] every row, [`report`] on the labels, or pick a
+//! [`sample`] to label by hand.
+
+mod error;
+mod input;
+pub mod label;
+pub mod report;
+pub mod sample;
+
+pub use error::{Error, Result};
+pub use input::Input;

@@ -1,0 +1,117 @@
+//! Writes rows as Parquet.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
+    new_null_array,
+};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+
+use super::{Sink, refuse_late_fields};
+use crate::{Cell, Column, Kind, Result, Row};
+
+const BATCH_ROWS: usize = 1024;
+const BATCH_BYTES: usize = 8 << 20;
+/// A row group is held in memory until it is whole.
+const GROUP_BYTES: usize = 16 << 20;
+
+pub(super) struct Parquet<W: Write + Send> {
+    writer: ArrowWriter<W>,
+    schema: SchemaRef,
+    kinds: Vec<Kind>,
+    waiting: Vec<Row>,
+    waiting_bytes: usize,
+}
+
+impl<W: Write + Send> Parquet<W> {
+    pub fn new(out: W, names: &[String], columns: &[Column]) -> Result<Self> {
+        let kinds: Vec<Kind> = columns.iter().map(|column| column.kind.clone()).collect();
+        let field = |(name, kind)| Ok(Field::new(name, array(kind, &[])?.data_type().clone(), true));
+        let fields = names.iter().zip(&kinds).map(field).collect::<Result<Vec<_>, ArrowError>>();
+        let schema = Arc::new(Schema::new(fields.map_err(io::Error::other)?));
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties)).map_err(io_error)?;
+        Ok(Self { writer, schema, kinds, waiting: Vec::new(), waiting_bytes: 0 })
+    }
+
+    fn write_waiting(&mut self) -> Result<(), ParquetError> {
+        let column =
+            |(index, kind)| array(kind, &self.waiting.iter().map(|row| &row.cells[index]).collect::<Vec<&Cell>>());
+        let arrays = self.kinds.iter().enumerate().map(column).collect::<Result<_, _>>()?;
+        self.writer.write(&RecordBatch::try_new(self.schema.clone(), arrays)?)?;
+        (self.waiting, self.waiting_bytes) = (Vec::new(), 0);
+        if self.writer.memory_size() > GROUP_BYTES { self.writer.flush() } else { Ok(()) }
+    }
+}
+
+impl<W: Write + Send> Sink for Parquet<W> {
+    fn write(&mut self, row: Row) -> Result<()> {
+        refuse_late_fields(&row)?;
+        self.waiting_bytes += row.cells.iter().map(Cell::size).sum::<usize>();
+        self.waiting.push(row);
+        if self.waiting.len() == BATCH_ROWS || self.waiting_bytes > BATCH_BYTES {
+            self.write_waiting().map_err(io_error)?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.write_waiting().map_err(io_error)?;
+        Ok(self.writer.into_inner().map_err(io_error)?.flush()?)
+    }
+}
+
+/// Keeps the error underneath, so that a closed pipe can be told from a full disk.
+fn io_error(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
+        other => io::Error::other(other),
+    }
+}
+
+fn array(kind: &Kind, cells: &[&Cell]) -> Result<ArrayRef, ArrowError> {
+    let texts = || cells.iter().map(|cell| (Kind::of(cell.plain()) != Kind::Empty).then(|| cell.text()));
+    Ok(match kind {
+        Kind::Empty | Kind::Text => Arc::new(texts().collect::<StringArray>()),
+        Kind::Bool => Arc::new(texts().map(|text| text?.parse::<bool>().ok()).collect::<BooleanArray>()),
+        Kind::Integer | Kind::Id => Arc::new(texts().map(|text| text?.parse::<i64>().ok()).collect::<Int64Array>()),
+        Kind::Number => Arc::new(texts().map(|text| text?.parse::<f64>().ok()).collect::<Float64Array>()),
+        Kind::Date => {
+            let micros =
+                |cell: &&Cell| if let Cell::Date(at) = cell { Some(at.and_utc().timestamp_micros()) } else { None };
+            Arc::new(cells.iter().map(micros).collect::<TimestampMicrosecondArray>())
+        }
+        Kind::List => {
+            let mut lists = ListBuilder::new(StringBuilder::new());
+            lists.extend(
+                cells.iter().map(|cell| if let Cell::List(items) = cell { Some(items.iter().map(Some)) } else { None }),
+            );
+            Arc::new(lists.finish())
+        }
+        Kind::Arrow(data_type) => gathered(data_type, cells)?,
+    })
+}
+
+/// The values that `cells` point to in the arrays that they were read from.
+fn gathered(data_type: &DataType, cells: &[&Cell]) -> Result<ArrayRef, ArrowError> {
+    let (mut arrays, mut places) = (vec![new_null_array(data_type, 1)], Vec::new());
+    for cell in cells {
+        match cell {
+            Cell::Arrow(cell) if cell.array.data_type() == data_type => {
+                if !arrays.last().is_some_and(|last| Arc::ptr_eq(last, &cell.array)) {
+                    arrays.push(cell.array.clone());
+                }
+                places.push((arrays.len() - 1, cell.index));
+            }
+            _ => places.push((0, 0)),
+        }
+    }
+    arrow_select::interleave::interleave(&arrays.iter().map(|array| &**array).collect::<Vec<&dyn Array>>(), &places)
+}
