@@ -1,6 +1,5 @@
 """Trains SetFit on the draws of `quality.py`'s few-shot task, and scores it on the test split.
 
-    pip install setfit
     python benches/setfit_peer.py DATA_DIR [--seeds 0 1 2] [--threads N]
 
 Most of a batch is padding, so its texts go through the encoder in groups of like length. The gradients are the same, and

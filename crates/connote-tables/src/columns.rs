@@ -1,5 +1,7 @@
 //! Finds columns by name, and recognises the one that holds the text.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{Cell, Error, Result, Table};
 
 /// Names that mark a text column. The first `CERTAIN` settle it, whatever else the table has.
@@ -8,7 +10,7 @@ const TEXT_NAMES: &str = "full_text text tweet tweets tweet_text comment comment
 const CERTAIN: usize = 2;
 
 pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    a.trim().to_lowercase() == b.trim().to_lowercase()
+    a.trim().nfkc().flat_map(char::to_lowercase).eq(b.trim().nfkc().flat_map(char::to_lowercase))
 }
 
 pub(crate) fn is_text_name(name: &str) -> bool {
@@ -59,6 +61,9 @@ impl Table {
     }
 
     fn listed(&self) -> String {
+        if self.columns().is_empty() {
+            return "none, since it is empty".to_owned();
+        }
         self.columns().iter().map(|name| name.replace(char::is_control, " ")).collect::<Vec<_>>().join(", ")
     }
 

@@ -1,5 +1,7 @@
 //! Labelled rows, as training and evaluation take them.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{Error, Head, HeadKind, Result, is_blank};
 
 /// More labels than this means that the column holds free text or ids.
@@ -61,10 +63,15 @@ pub fn split_list(cell: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
-/// Labels with the same key are one label. A spreadsheet may have saved the rating `4` as `4.0`.
+/// Labels with the same key are one label. A spreadsheet may have saved the rating `4` as `4.0`, and a typist may
+/// have ended a word with a full stop.
 pub fn key(label: &str) -> String {
-    let label = label.trim();
-    label.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(label).to_lowercase()
+    let label = if label.is_ascii() { label.trim().into() } else { label.trim().nfkc().collect::<String>() };
+    let whole = label.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok());
+    whole
+        .or(label.strip_suffix('.').filter(|word| word.ends_with(char::is_alphabetic)))
+        .unwrap_or(&label)
+        .to_lowercase()
 }
 
 /// An annotation with its labels as indices.

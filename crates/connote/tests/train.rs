@@ -209,7 +209,7 @@ fn a_label_may_have_several_words() {
 #[test]
 fn labels_are_merged_and_doubtful_ones_are_named() {
     let mut rows: Vec<_> =
-        (0..40).map(|n| row(&format!("text {n}"), &[["Billing", "Billing", " billing ", "staff"][n % 4]])).collect();
+        (0..40).map(|n| row(&format!("text {n}"), &[["Billing", "Billing", " ｂilling. ", "staff"][n % 4]])).collect();
     rows.extend([row("x", &["biling"]), row("y", &["parking"]), row("TEXT 0", &["staff"]), row("", &["staff"])]);
     let data = dataset(rows).unwrap();
     assert_eq!(data.heads()[0].labels, ["biling", "Billing", "parking", "staff"]);

@@ -33,7 +33,7 @@ fn the_analysts_guide_runs() {
     sandbox.write_workbook("checked.xlsx", &table(&["Comments", "polarity", "topic"], checked));
     run_guide(&sandbox, include_str!("../../../../docs/guides/survey.md"));
 
-    assert!(sandbox.read("report.html").contains("North 20, South 20"));
+    assert!(sandbox.read("report.html").contains("North (20), South (20)"));
     assert!(sandbox.read("corrected.html").contains("polarity, corrected"));
     let topics = rows(&sandbox.succeeds("connote predict -i topics.xlsx --prefix again_"));
     assert!(topics.len() == 40 && column(&topics, "pred_topic").iter().all(|topic| ["staff", "price"].contains(topic)));
@@ -55,7 +55,9 @@ fn the_social_scientists_guide_runs() {
     sandbox.write("random.csv", &coded);
     run_guide(&sandbox, include_str!("../../../../docs/guides/posts.md"));
 
-    assert!(sandbox.read("posts.html").contains("GB 20, US 20") && sandbox.read("posts.html").contains("22 Oct 2018"));
+    assert!(
+        sandbox.read("posts.html").contains("GB (20), US (20)") && sandbox.read("posts.html").contains("22 Oct 2018")
+    );
     assert!(sandbox.read("scores.html").contains("Confusion matrix"));
     let labelled = sandbox.succeeds("connote predict -i labelled.parquet --prefix again_ --format jsonl");
     assert!(labelled.lines().last().unwrap().contains("\"id\":1790000000000000039,"));

@@ -26,7 +26,7 @@ fn shares_have_intervals_and_leave_out_rows_with_no_label() {
         "sampling error only",
         "<b>69.7%</b> <small>52.7–82.6</small>",
         "<b>33.3%</b>",
-        "Legal 3",
+        "Legal (3)",
     ] {
         assert!(page.contains(expected), "{expected}");
     }

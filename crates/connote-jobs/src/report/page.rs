@@ -39,11 +39,11 @@ impl Summary {
                 @else { "or the model’s mistakes." }
             }
             h2 { "Overall" }
-            div.panels.wide { @for head in 0..self.heads.len() { (self.overall(head, sample)) } }
-            @for split in 0..self.splits.len() { (self.split(split, model)?) }
-            @if let Some(periods) = &periods { (self.over_time(periods)) }
+            div.panels.wide { @for head in 0..self.heads.len() { div { (self.overall(head, sample)) } } }
             (self.crossing())
             (self.typical_quotes(model)?)
+            @for split in 0..self.splits.len() { (self.split(split, model)?) }
+            @if let Some(periods) = &periods { (self.over_time(periods)) }
             @if let Some(sample) = sample { (sample.sections(false)?) }
         };
         Ok(charts::page(&settings.title, body))
@@ -116,7 +116,7 @@ impl Summary {
         }
 
         let sizes: Vec<String> =
-            groups.iter().map(|(_, name, counts)| format!("{name} {}", count(counts.rows))).collect();
+            groups.iter().map(|(_, name, counts)| format!("{name} ({})", count(counts.rows))).collect();
         let mut quoted = Vec::new();
         for (group, name, counts) in &groups {
             let commonest =
@@ -134,7 +134,7 @@ impl Summary {
                 @let panels: Vec<_> = self.labels(head).into_iter().take(LABELS_CHARTED).map(|(label, name)| (name, of(label))).collect();
                 @let scale = self.scale(head, panels.iter().flat_map(|(_, rows)| rows));
                 h3 { (spaced(&about.name)) }
-                div.panels { @for (name, rows) in &panels { figure { figcaption { (name) } (bars(rows, scale)) } } }
+                div.panels.wide { @for (name, rows) in &panels { figure { figcaption { (name) } (bars(rows, scale)) } } }
             }
             @if !quoted.is_empty() {
                 h3 { "A text from each group, with its commonest " (spaced(&self.heads[0].name)) }

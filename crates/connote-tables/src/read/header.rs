@@ -105,6 +105,15 @@ fn header_row(records: &[Record], wanted: &[String]) -> usize {
         return first;
     }
 
+    // A row of merged cells, each over a group of columns, has gaps that the header under it fills.
+    let filled = |record: &Record| record.fields.iter().filter(|field| !field.trim().is_empty()).count();
+    let is_under_groups = |next: &&Record| {
+        filled(next) > filled(&records[first]) + 1 && has_name(next) && !next.fields.iter().any(|field| is_value(field))
+    };
+    if records.get(first + 1).filter(is_under_groups).is_some() {
+        return first + 1;
+    }
+
     // "comment" or "text" can be a value too. Taking such a row for the header would lose those above it.
     let names_text = |row: usize| {
         let names = |(column, name): (usize, &String)| {

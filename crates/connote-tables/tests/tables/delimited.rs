@@ -24,6 +24,7 @@ fn the_same_rows_come_out_however_the_file_was_saved() {
         ("a.csv", "ResponseId,Q1\nResponse ID,What happened?\n1,\"It broke, at once\"\n2,They came on time\n"),
         ("a.csv", "id,text\n1,\"It broke, at once\"\nid,text\n2,They came on time\n"),
         ("a.csv", "\"the\rid\",text\n1,\"It broke, at once\"\n2,They came on time\n"),
+        ("a.csv", "Who,,,Said\nid,age,town,text\n1,2,x,\"It broke, at once\"\n2,3,y,They came on time\n"),
         ("a.tsv", "id,text\n1,\"It broke, at once\"\n2,They came on time\n"),
         ("a", "Time sent,How was it?\n10:00,\"It broke, at once\"\n10:05,They came on time\n"),
         ("a.txt", "id\twhy\n1\tIt broke, at once\n2\tThey came on time\n"),

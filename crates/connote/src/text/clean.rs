@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::Reading;
 
@@ -34,6 +35,7 @@ static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
         | (?-u:\b) (?i-u: https?:// | www\. ) [!-~&&[^\[]]* [A-Za-z0-9/=_\#-]
         | &\#?[A-Za-z0-9]{1,31};
         | [‘’“”]
+        | [A-Za-z\x{C0}-\x{4FF}\x{3041}-\x{30FF}] [\x{300}-\x{36F}\x{3099}\x{309A}]+ | [\x{1100}-\x{11FF}]{2,3}
         | \p{Regional_Indicator}{2}
         | \p{Extended_Pictographic} (?: [\p{Emoji_Modifier}\x{FE0F}] | \x{200D}\p{Extended_Pictographic} )*",
     )
@@ -86,10 +88,16 @@ impl Cleaned {
     }
 }
 
+fn is_part_of_a_letter(part: char) -> bool {
+    matches!(u32::from(part), 0x300..0x370 | 0x1100..0x1200 | 0x3099..=0x309a)
+}
+
 fn replacement(found: &str, reading: Reading) -> Option<Cow<'_, str>> {
     Some(match found.chars().next()? {
         _ if found == GAP => GAP.into(),
         _ if !reading.normalize => return None,
+        // A Mac may store an accent apart from its letter.
+        _ if found.ends_with(is_part_of_a_letter) => (!is_nfc(found)).then(|| found.nfc().collect::<String>())?.into(),
         first if first == '[' || first.is_whitespace() => " ".into(),
         '@' => "@user".into(),
         'h' | 'H' | 'w' | 'W' => "http".into(),
@@ -122,6 +130,7 @@ mod tests {
             ("@ann @bo_1 hi, mail a@b.org", "@user hi, mail a@b.org"),
             ("see https://t.co/x?a=1&amp;b=2, or WWW.a.org.", "see http, or http."),
             ("http://a.co[NEWLINE]I cried", "http I cried"),
+            ("cafe\u{301} w\u{302}", "café ŵ"),
             ("awww.so good", "awww.so good"),
             ("R&amp;D &lt;3 &#8217; &nope; AT&T", "R&D <3 ' &nope; AT&T"),
             ("it’s “fine”\r\n  now[NEWLINE] ok", "it's \"fine\" now ok"),

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 use whatlang::{Detector, Lang};
 
 use super::{GAP, Vocabulary};
@@ -59,6 +60,7 @@ static OTHER_SCRIPT: LazyLock<Regex> =
 
 pub(crate) fn is_foreign(text: &str, vocabulary: &Vocabulary) -> Result<bool> {
     let text = text.replace(GAP, " ").replace("[NEWLINE]", " ");
+    let text = if text.is_ascii() { text } else { text.nfc().collect() };
     let is_tag = |piece: &&str| piece.starts_with(['@', '#']) || piece.contains("://") || piece.starts_with("www.");
     let pieces: Vec<&str> = text.split_whitespace().filter(|piece| !is_tag(piece)).collect();
     let words: Vec<&str> = pieces.iter().flat_map(|piece| WORD.find_iter(piece)).map(|word| word.as_str()).collect();
