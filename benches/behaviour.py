@@ -62,7 +62,9 @@ def main() -> None:
         first, *others = versions.values()
         print(f"another {slot} changes {statistics.mean(changed(first, other) for other in others):.1%} of labels")
         for filler, rows in versions.items():
-            print(f"  {filler}: mean P(negative) {statistics.mean(float(r['pred_polarity_negative']) for r in rows):.3f}")
+            print(
+                f"  {filler}: mean P(negative) {statistics.mean(float(r['pred_polarity_negative']) for r in rows):.3f}"
+            )
 
 
 if __name__ == "__main__":

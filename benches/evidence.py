@@ -52,7 +52,9 @@ def main() -> None:
             pairs = [(old, new) for old, new in zip(rows, after, strict=True) if old[head] and new[head]]
             falls.append(statistics.mean(old[f"{head}_confidence"] - new[f"{head}_{old[head]}"] for old, new in pairs))
         count = statistics.mean(map(len, evidence))
-        print(f"{head}: {count:.1f} words; falls {falls[0]:.3f} against {falls[1]:.3f}: {falls[0] / falls[1]:.1f} times")
+        print(
+            f"{head}: {count:.1f} words; falls {falls[0]:.3f} against {falls[1]:.3f}: {falls[0] / falls[1]:.1f} times"
+        )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ def pages(connote, tmp_path_factory):
         csv.writer(out).writerows([["sent", "kind", "text"], *dated])
     connote("predict", "-i", folder / "a.csv", "-o", folder / "a.xlsx")
     splits = ["--by=kind", "--time=sent", f"--title={MARKUP[:30]}"]
-    connote("report", "-i", folder / "a.xlsx", *splits, "--sample", cases, "--label=polarity", "-o", folder / "shares.html")
+    connote(
+        "report", "-i", folder / "a.xlsx", *splits, "--sample", cases, "--label=polarity", "-o", folder / "shares.html"
+    )
     connote("eval", "-i", cases, "--label=emotion", "--label=event", "--report", folder / "scores.html")
     return folder
 

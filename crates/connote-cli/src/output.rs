@@ -86,8 +86,9 @@ pub struct Page(Output, Option<PathBuf>);
 
 impl Page {
     pub fn open(path: Option<PathBuf>, inputs: &[PathBuf]) -> Result<Self> {
-        if let Some(path) = path.as_ref().filter(|path| Format::of(path).is_some()) {
-            bail!("{} names a table, and a report is a page. End it in .html", path.display());
+        let is_html = |extension: &std::ffi::OsStr| ["html", "htm"].iter().any(|it| extension.eq_ignore_ascii_case(it));
+        if let Some(path) = path.as_ref().filter(|path| path.extension().is_some_and(|it| !is_html(it))) {
+            bail!("a report is a web page, so {} cannot hold it. End it in .html", path.display());
         }
         Ok(Self(Output::open(path.as_deref(), inputs)?, path))
     }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use connote_jobs::label::Record;
 use connote_jobs::report::{DateOrder, Settings, Summary};
-use connote_tables::ReadOptions;
+use connote_tables::{ReadOptions, Table};
 
 use crate::eval::Scored;
 use crate::{input, labelled, model, output};
@@ -46,9 +47,9 @@ pub struct Args {
     /// The column that was labelled [default: the obvious one]
     #[arg(long, value_name = "COLUMN")]
     text: Option<String>,
-    /// What the names of the predictions' columns start with
-    #[arg(long, default_value = "pred_")]
-    prefix: String,
+    /// What the names of the predictions' columns start with [default: as they were written, or pred_]
+    #[arg(long)]
+    prefix: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -62,14 +63,22 @@ pub fn run(mut args: Args) -> Result<()> {
     let is_shown = args.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
     ensure!(!is_shown, "name the page to write, as in -o report.html");
     let page = output::Page::open(args.output.clone(), &[&args.input.inputs[..], args.sample.as_slice()].concat())?;
-    let mut summary = Summary::new(args.settings(), args.sample.is_some());
-    let wanted = [&args.by[..], args.text.as_slice(), &[format!("{}status", args.prefix)]].concat();
+    let record = args.input.inputs.first().and_then(|path| Record::of(path));
+    if let Some(Record { labelling, .. }) = &record {
+        args.prefix.get_or_insert_with(|| labelling.prefix.clone());
+        args.text = args.text.or(labelling.text.first().filter(|_| labelling.text.len() == 1).cloned());
+    }
+    let settings = args.settings();
+    let wanted = [&args.by[..], args.text.as_slice(), &[format!("{}status", settings.prefix)]].concat();
+    let mut summary = Summary::new(settings, &args.sample_texts()?);
     for table in args.input.tables(args.input.options(wanted))? {
         summary.add(table?)?;
     }
 
     let model = args.model.load()?;
     let is_same = summary.is_from(&model)?;
+    let is_text_known = record.is_some() || is_same || !summary.may_be_other_text();
+    ensure!(is_text_known, "more than one column holds texts. Name the one that was labelled with --text");
     if args.sample.is_some() || args.model.choice.is_given() {
         let name = args.model.choice.name();
         ensure!(is_same, "{name} is not the model that made these predictions. Pass that one with --model");
@@ -94,11 +103,19 @@ pub fn run(mut args: Args) -> Result<()> {
 }
 
 impl Args {
+    fn sample_texts(&self) -> Result<Vec<String>> {
+        let Some(path) = &self.sample else { return Ok(Vec::new()) };
+        let table =
+            Table::open(path, &ReadOptions { wanted: Vec::from_iter(self.text.clone()), ..ReadOptions::default() })?;
+        let field = table.text_field(self.text.as_deref())?;
+        table.map(|row| Ok(field.text(&mut row?))).collect()
+    }
+
     fn settings(&self) -> Settings {
         Settings {
             title: self.title.clone(),
             text: self.text.clone(),
-            prefix: self.prefix.clone(),
+            prefix: self.prefix.clone().unwrap_or(Settings::default().prefix),
             by: self.by.clone(),
             time: self.time.clone(),
             date_order: self.date_order.map(|order| match order {

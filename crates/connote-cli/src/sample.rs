@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
     output.finish().map_err(output::unwritable(&Some(args.output.clone())))?;
 
     note!(
-        "{file} has {} of {} rows. Fill in {}, and then run:",
+        "{file} has {} of {} rows. Fill in {}. Then give it to `connote report --sample`, or learn from it:",
         sample.rows,
         HumanCount(sample.of as u64),
         sample.labels.join(", ")

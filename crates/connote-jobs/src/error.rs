@@ -12,7 +12,7 @@ pub enum Error {
     Table(#[from] connote_tables::Error),
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: std::io::Error },
-    #[error("cannot resume: {0} since the run that was stopped. Leave out --resume to start afresh")]
+    #[error("cannot resume: {0} since the earlier run. Leave out --resume to start afresh")]
     Changed(&'static str),
     /// The columns or the settings do not suit the job.
     #[error("{0}")]

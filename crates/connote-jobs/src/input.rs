@@ -23,12 +23,6 @@ impl Input {
     }
 }
 
-/// The columns of all the inputs, with their kinds if `format` needs them.
 pub(crate) fn merge_columns(inputs: &mut [Input], format: Format) -> Result<MergedColumns> {
-    let mut merged = MergedColumns::default();
-    for Input { table, .. } in inputs {
-        let kinds = if format == Format::Parquet { table.kinds()? } else { Vec::new() };
-        merged.add(table.columns(), &kinds);
-    }
-    Ok(merged)
+    Ok(MergedColumns::new(&mut inputs.iter_mut().map(|input| &mut input.table).collect::<Vec<_>>(), format)?)
 }

@@ -1,15 +1,14 @@
 //! Picks the rows most worth labelling by hand: those that the model is unsure of, and that are unlike each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 
-use connote::{HeadKind, Model, Prediction, Status, is_blank, label_key};
+use connote::{HeadKind, Model, Prediction, Status, label_key};
 use connote_tables::{Cell, Column, Format, Kind, Row, WriteOptions, Writer};
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
 use crate::input::merge_columns;
 use crate::{Error, Input, Result};
@@ -32,6 +31,8 @@ struct Candidate {
     input: usize,
     row: Row,
     text: String,
+    /// Rows with this text, of those seen since it was drawn.
+    copies: usize,
 }
 
 /// What was written.
@@ -53,7 +54,12 @@ pub fn write_sample(
     let merged = merge_columns(inputs, format)?;
     let heads = model.heads().iter().map(|head| head.name.clone());
     let labels = if settings.labels.is_empty() { heads.collect() } else { settings.labels.clone() };
-    let (mut columns, mut choices) = (merged.columns.clone(), Vec::new());
+    let is_answer = |name: &str| {
+        let name = name.strip_prefix("pred_").unwrap_or_default();
+        model.heads().iter().any(|head| name.starts_with(&head.name))
+    };
+    let kept: Vec<usize> = (0..merged.columns.len()).filter(|&at| !is_answer(&merged.columns[at].name)).collect();
+    let (mut columns, mut choices) = (Vec::from_iter(kept.iter().map(|&at| merged.columns[at].clone())), Vec::new());
     for name in &labels {
         if columns.iter().any(|column| label_key(&column.name) == label_key(name)) {
             let fix = "Name the columns to fill in with --label";
@@ -66,9 +72,13 @@ pub fn write_sample(
 
     let (pool, of) = pool(inputs, settings)?;
     let chosen = choose(pool, model, settings)?;
-    let (rows, mut writer) = (chosen.len(), Writer::new(out, format, &columns, &WriteOptions { choices, ..options })?);
+    let (rows, mut writer) = (
+        chosen.len(),
+        Writer::new(out, format, &columns, &WriteOptions { choices, pandas: merged.pandas.clone(), ..options })?,
+    );
     for Candidate { input, mut row, .. } in chosen {
         merged.align(input, &mut row);
+        row.cells = kept.iter().map(|&at| std::mem::take(&mut row.cells[at])).collect();
         row.cells.resize(columns.len(), Cell::Null);
         writer.write(row)?;
     }
@@ -76,35 +86,54 @@ pub fn write_sample(
     Ok(Sample { rows, of, labels })
 }
 
-/// The distinct texts with the lowest hashes, which are a random draw in one pass, and the number of rows read.
+/// A random draw of rows in one pass, with their repeats merged, and the number of rows read.
 fn pool(inputs: &mut [Input], settings: &Settings) -> Result<(Vec<Candidate>, usize)> {
-    let (mut pool, mut rows, room) = (BTreeMap::new(), 0, POOL.saturating_mul(settings.rows));
+    let (mut pool, mut tickets) = (BTreeMap::<u64, Candidate>::new(), HashMap::new());
+    let (mut rows, room) = (0, POOL.saturating_mul(settings.rows));
+    let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
     for (input, Input { table, texts }) in inputs.iter_mut().enumerate() {
         for row in table {
             let (mut row, Some(field)) = (row?, texts.first()) else { break };
             let text = field.text(&mut row);
             rows += 1;
-            let hash =
-                Sha256::new().chain_update(settings.seed.to_le_bytes()).chain_update(label_key(&text)).finalize();
-            let is_drawn = pool.len() < room || pool.last_key_value().is_some_and(|(last, _)| hash < *last);
+            // Every row has a ticket, a text has the lowest of its rows', and the lowest tickets are kept.
+            let (mut ticket, key) = (random.random::<u64>(), label_key(&text));
+            let is_drawn = pool.len() < room || pool.last_key_value().is_some_and(|(last, _)| ticket < *last);
             let is_usable = row.problem.is_none() && row.cells.iter().all(|cell| cell.size() < LONGEST_CELL);
-            if is_drawn && is_usable && !is_blank(&text) && !pool.contains_key(&hash) {
-                row.cells.iter_mut().for_each(Cell::detach);
-                pool.insert(hash, Candidate { input, row, text });
-            }
-            if pool.len() > room {
-                pool.pop_last();
+            let candidate = match tickets.get(&key).and_then(|earlier| pool.remove_entry(earlier)) {
+                Some((earlier, candidate)) => {
+                    ticket = ticket.min(earlier);
+                    Candidate { copies: candidate.copies + 1, ..candidate }
+                }
+                None if is_drawn && is_usable => {
+                    row.cells.iter_mut().for_each(Cell::detach);
+                    Candidate { input, row, text, copies: 1 }
+                }
+                None => continue,
+            };
+            tickets.insert(key, ticket);
+            pool.insert(ticket, candidate);
+            if pool.len() > room
+                && let Some((_, dropped)) = pool.pop_last()
+            {
+                tickets.remove(&label_key(&dropped.text));
             }
         }
     }
     Ok((pool.into_values().collect(), rows))
 }
 
-/// Draws rows one by one, each with a chance that grows with the model's doubt and the distance from those drawn.
+/// Draws rows one by one, each with a chance that grows with its copies, the model's doubt, and its distance from
+/// those drawn.
 fn choose(pool: Vec<Candidate>, model: &Model, settings: &Settings) -> Result<Vec<Candidate>> {
     let predictions = model.predict(&pool.iter().map(|candidate| &candidate.text).collect::<Vec<_>>())?;
     let usable = pool.into_iter().zip(predictions).filter(|(_, prediction)| prediction.status == Status::Ok);
-    let (mut pool, doubts): (Vec<_>, Vec<f32>) = usable.map(|(row, it)| (Some(row), doubt(model, &it))).unzip();
+    let (mut pool, doubts): (Vec<_>, Vec<f32>) = usable
+        .map(|(row, it)| {
+            let chance = row.copies as f32 * doubt(model, &it);
+            (Some(row), chance)
+        })
+        .unzip();
     let vectors = model.vectors(&pool.iter().flatten().map(|candidate| &candidate.text).collect::<Vec<_>>())?;
     let (mut random, mut chosen) = (ChaCha8Rng::seed_from_u64(settings.seed), Vec::new());
     // Squared, to the nearest row drawn. At first every row is equally far.

@@ -72,9 +72,9 @@ impl Table {
         self.sample().map(move |row| &row.cells[column]).filter(|cell| !cell.is_nested())
     }
 
-    pub(crate) fn has_prose(&self) -> bool {
-        self.has_text_name()
-            || (0..self.columns().len()).any(|column| is_prose(self.flat_cells(column).map(Cell::text)))
+    /// How many columns hold sentences.
+    pub fn prose_columns(&self) -> usize {
+        (0..self.columns().len()).filter(|&column| is_prose(self.flat_cells(column).map(Cell::text))).count()
     }
 
     pub(crate) fn has_text_name(&self) -> bool {

@@ -18,7 +18,7 @@ pub enum Error {
     TooBigForSheet(String),
     #[error("every row of {file} has {found} fields, and --columns names {named}")]
     WrongColumnCount { file: String, found: usize, named: usize },
-    #[error("{file} has more than one column named {name:?}. Rename one")]
+    #[error("{file} has more than one column named {name:?}. Rename one, or give its number, as in '#3'")]
     RepeatedColumn { file: String, name: String },
     #[error("{file} has no obvious text column. Its columns are: {columns}. Pass one with --text")]
     NoTextColumn { file: String, columns: String },

@@ -1,6 +1,6 @@
 //! What a column holds, for the formats whose columns have types.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 
 use crate::Cell;
 
@@ -22,7 +22,9 @@ pub enum Kind {
     Date,
     /// Lists of texts.
     List,
-    Arrow(DataType),
+    Arrow(FieldRef),
+    /// Parquet types that differ between files.
+    Mixed,
 }
 
 #[derive(Clone, Debug)]
@@ -40,7 +42,7 @@ impl Kind {
             Cell::Bool(_) => Self::Bool,
             Cell::Date(_) => Self::Date,
             Cell::List(_) => Self::List,
-            Cell::Arrow(cell) => Self::Arrow(cell.array.data_type().clone()),
+            Cell::Arrow(cell) => Self::of(&cell.plain),
             Cell::Json(json) => match (json.get(), json.get().parse::<i64>()) {
                 ("null", _) => Self::Empty,
                 ("true" | "false", _) => Self::Bool,
@@ -52,30 +54,25 @@ impl Kind {
         }
     }
 
-    /// The kind that holds the values of both with nothing lost.
-    pub(crate) fn with(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Empty | Self::Arrow(DataType::Null), kind) | (kind, Self::Empty | Self::Arrow(DataType::Null)) => {
-                kind
-            }
+    /// Becomes the kind that holds the values of both with nothing lost.
+    pub(crate) fn widen(&mut self, other: Self) {
+        let is_empty = |kind: &Self| match kind {
+            Self::Arrow(field) => field.data_type().is_null(),
+            kind => *kind == Self::Empty,
+        };
+        // The categories of several files together may be more than their keys can count.
+        let has_room =
+            |field: &FieldRef| !matches!(field.data_type(), DataType::Dictionary(key, _) if **key != DataType::Int32);
+        *self = match (std::mem::take(self), other) {
+            (empty, kind) if empty == Self::Empty || (is_empty(&empty) && !is_empty(&kind)) => kind,
+            (kind, empty) if is_empty(&empty) => kind,
+            (Self::Arrow(a), Self::Arrow(b)) if a.data_type() == b.data_type() && has_room(&a) => Self::Arrow(a),
+            (Self::Arrow(_) | Self::Mixed, _) | (_, Self::Arrow(_) | Self::Mixed) => Self::Mixed,
             (a, b) if a == b => a,
             (Self::Integer, kind @ (Self::Id | Self::Number)) | (kind @ (Self::Id | Self::Number), Self::Integer) => {
                 kind
             }
-            // Shards that pandas wrote may differ in this way, where one has a blank.
-            (Self::Arrow(a), b) | (b, Self::Arrow(a)) => Self::loosened(&a).with(b),
             _ => Self::Text,
-        }
-    }
-
-    fn loosened(arrow: &DataType) -> Self {
-        match arrow {
-            DataType::Int64 => Self::Id,
-            DataType::UInt64 => Self::Text,
-            DataType::Boolean => Self::Bool,
-            whole if whole.is_integer() => Self::Integer,
-            real if real.is_floating() => Self::Number,
-            _ => Self::Text,
-        }
+        };
     }
 }

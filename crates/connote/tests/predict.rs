@@ -113,6 +113,13 @@ fn blank_and_huge_texts_keep_their_place() {
 }
 
 #[test]
+fn a_non_answer_is_empty_and_a_face_is_not() {
+    let predictions =
+        Model::load("fast").unwrap().predict(&["--", "...", "[deleted]", "-_-", "(ΦωΦ)", "Loved 寿司"]).unwrap();
+    assert!(predictions.iter().map(|it| it.status).eq([[Status::Empty; 3], [Status::Ok; 3]].concat()));
+}
+
+#[test]
 fn a_long_text_is_read_to_its_end() {
     let model = Model::load("fast").unwrap();
     let filler: String = (1..150).map(|n| format!("Shelf {n} is next to door {}. ", n + 1)).collect();

@@ -86,7 +86,10 @@ pub fn run(mut args: Args) -> Result<()> {
 
     let file = args.output.as_deref().filter(|_| output.is_file());
     let record = file.map(|_| args.record(&model, format, &inputs)).transpose()?;
-    if let Some((file, _)) = file.zip(record.as_ref()).filter(|(file, record)| args.resume && record.is_done(file)) {
+    if let Some((file, record)) = file.zip(record.as_ref())
+        && args.resume
+        && record.is_done(file)?
+    {
         note!("{} is already whole", file.display());
         return Ok(());
     }
@@ -96,7 +99,8 @@ pub fn run(mut args: Args) -> Result<()> {
     }
 
     let mut tally = Tally::new(&inputs, args.output.is_some() || !std::io::stdout().is_terminal());
-    let mut sink = Sink::new(output.writer(), layout, &model, &args).map_err(output::unwritable(&args.output))?;
+    let mut sink =
+        Sink::new(output.writer(), layout, &model, record.as_ref(), &args).map_err(output::unwritable(&args.output))?;
     let mut labeller = Labeller::new(&model, &settings, journal.as_mut());
     for (index, mut input) in inputs.into_iter().enumerate() {
         while let Some(chunk) = labeller.next_chunk(&mut input)? {
@@ -157,13 +161,12 @@ impl Args {
     fn record(&self, model: &Model, format: Option<Format>, inputs: &[Input]) -> Result<Record> {
         let settings = serde_json::json!({
             "reading": self.input.settings(),
-            "labelling": self.settings(),
             "f32": self.model.f32,
             "any_language": self.model.any_language,
             "format": format.map(|format| format!("{format:?}").to_lowercase()),
             "verbatim": self.verbatim,
         });
-        Ok(Record::new(self.model.choice.name(), model, settings, inputs)?)
+        Ok(Record::new(self.model.choice.name(), model, &self.settings(), settings, inputs)?)
     }
 }
 
@@ -183,14 +186,20 @@ impl<'a> Sink<'a> {
         out: &'a mut (dyn Write + Send),
         layout: Option<Layout<'a>>,
         model: &'a Model,
+        record: Option<&Record>,
         args: &Args,
     ) -> connote_tables::Result<Self> {
         let Some(layout) = layout else {
             return Ok(Self::Terminal(Terminal::new(out, model.heads(), &args.settings(), args.output.is_none())));
         };
         let compression = args.output.as_deref().and_then(Compression::of);
-        let options = WriteOptions { compression, verbatim: args.verbatim, ..WriteOptions::default() };
-        Ok(Self::Rows(Writer::new(out, layout.format, &layout.columns, &options)?, layout))
+        let options = WriteOptions {
+            compression,
+            verbatim: args.verbatim,
+            record: record.map(Record::to_json),
+            ..WriteOptions::default()
+        };
+        Ok(Self::Rows(layout.writer(out, options)?, layout))
     }
 
     /// Writes a chunk of the `input`th input.

@@ -69,7 +69,7 @@ fn a_full_disk_leaves_the_old_output_as_it_was() {
     sandbox.fails("trap '' XFSZ; ulimit -f 4; connote predict $(seq 900) -o out.csv", "cannot write out.csv");
     sandbox.fails("trap '' XFSZ; ulimit -f 4; connote export --model fast -o copy", "cannot write copy");
     assert_eq!(
-        (sandbox.succeeds("rm -f out.csv.resume; ls -A"), sandbox.read("out.csv")),
+        (sandbox.succeeds("rm -f .out.csv.resume; ls -A"), sandbox.read("out.csv")),
         ("out.csv\n".into(), "old".into())
     );
 }
@@ -103,5 +103,5 @@ fn a_stopped_run_leaves_no_output() {
     sandbox.succeeds(&format!(
         "seq 1000000 > many.txt; connote predict -i many.txt -o out.csv & {wait}; kill $!; ! wait $!"
     ));
-    assert_eq!(sandbox.names().iter().filter(|name| *name != "out.csv.resume").collect::<Vec<_>>(), ["many.txt"]);
+    assert_eq!(sandbox.names().iter().filter(|name| *name != ".out.csv.resume").collect::<Vec<_>>(), ["many.txt"]);
 }

@@ -50,6 +50,15 @@ fn more_files_than_the_system_allows_handles_are_read() {
 }
 
 #[test]
+fn a_field_may_come_early_in_one_shard_and_late_in_another() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.jsonl", "{\"text\": \"a\", \"geo\": 1}\n");
+    sandbox.write("b.jsonl", "{\"text\": \"b\"}\n".repeat(300) + "{\"text\": \"c\", \"geo\": 2}\n");
+    let output = sandbox.succeeds("connote predict -i a.jsonl b.jsonl --format jsonl");
+    assert!(output.lines().last().unwrap().starts_with("{\"text\":\"c\",\"geo\":2,"));
+}
+
+#[test]
 fn nested_fields_serve_as_text_and_as_labels() {
     let sandbox = Sandbox::new();
     let nested = rows(&sandbox.succeeds("connote predict -i $F/inputs/typed.parquet --text post.body --text text"));
@@ -74,6 +83,8 @@ fn a_sample_is_distinct_rows_that_favour_doubt_with_blank_columns_to_fill() {
             / rows.len() as f64
     };
     assert!(confidence(&chosen) < confidence(&rows(&sandbox.succeeds("connote predict -i $F/behaviour.csv"))) - 0.02);
+    sandbox.succeeds("connote predict -i $F/inputs/clean.csv | connote sample -i - -o blind.csv");
+    assert!(sandbox.read("blind.csv").starts_with("id,text,pred_status,emotion,polarity,event\n"));
     sandbox.fails(&format!("{sample} -o a.xlsx"), "may hold labels");
     sandbox.fails("connote sample -i $F/behaviour.csv -o c.xlsx", "already a column \"emotion\"");
 }

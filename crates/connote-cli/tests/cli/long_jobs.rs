@@ -5,7 +5,7 @@ use crate::sandbox::{Sandbox, column, rows};
 /// Feeds a run its rows slowly through a pipe, and kills it once it has saved some progress.
 fn stop(sandbox: &Sandbox, options: &str, output: &str) {
     let feed = "(head -n 20000 rows.txt; sleep 1; tail -n +20001 rows.txt | head -n 1500; sleep 60) > pipe & feeder=$!";
-    let wait = format!("for try in $(seq 1200); do test -s {output}.resume && break; sleep 0.05; done");
+    let wait = format!("for try in $(seq 1200); do test -s .{output}.resume && break; sleep 0.05; done");
     let run = format!("connote predict {options} -o {output} --threads 1 < pipe & run=$!");
     sandbox.succeeds(&format!(
         "exec > /dev/null 2>&1; mkfifo pipe; {feed}; {run}; {wait}; kill -9 $run $feeder; wait $run || rm pipe"
@@ -27,13 +27,13 @@ fn a_killed_run_resumes_to_the_same_file() {
     for format in ["csv", "jsonl", "parquet"] {
         stop(&sandbox, MODEL, &format!("out.{format}"));
         // As if the kill came in the middle of a write.
-        sandbox.succeeds(&format!("head -c 40 rows.txt >> out.{format}.resume"));
+        sandbox.succeeds(&format!("head -c 40 rows.txt >> .out.{format}.resume"));
         let notes = sandbox.succeeds(&format!("connote predict {MODEL} -o out.{format} --resume < rows.txt 2>&1"));
         assert!(notes.contains("texts were labelled before the stop"));
         sandbox.succeeds(&format!(
             "connote predict {MODEL} -o clean.{format} < rows.txt; cmp clean.{format} out.{format}"
         ));
-        sandbox.succeeds("rm clean.* out.*.connote.json");
+        sandbox.succeeds("rm clean.* .*.connote.json");
     }
     assert_eq!(sandbox.names(), ["out.csv", "out.jsonl", "out.parquet", "rows.txt"]);
 }
@@ -61,11 +61,18 @@ fn the_record_names_the_model_and_tells_when_a_run_is_done() {
     let sandbox = Sandbox::new();
     let predict = "connote predict -i a.txt -o out.csv --resume 2>&1";
     sandbox.succeeds(&format!("echo one > a.txt; {predict}"));
-    let record: serde_json::Value = serde_json::from_str(&sandbox.read("out.csv.connote.json")).unwrap();
+    let record: serde_json::Value = serde_json::from_str(&sandbox.read(".out.csv.connote.json")).unwrap();
     assert_eq!(record["model_sha256"], connote::Model::load("fast").unwrap().hash());
     assert!(sandbox.succeeds(predict).contains("already whole"));
-    sandbox.succeeds(&format!("echo two > a.txt; {predict}"));
-    assert!(sandbox.read("out.csv").contains("\ntwo,"));
+    sandbox.fails("echo two > a.txt; connote predict -i a.txt -o out.csv --resume", "the input has changed");
+    assert!(sandbox.read("out.csv").contains("\none,"));
+    let lexicon = |word: &str| {
+        format!(
+            "printf 'label,words\na,soup\nb,{word}' > l.csv; connote predict -i a.txt --lexicon l.csv -o own.csv --resume"
+        )
+    };
+    sandbox.succeeds(&lexicon("bill"));
+    sandbox.fails(&lexicon("mood"), "the model has changed");
 }
 
 #[test]

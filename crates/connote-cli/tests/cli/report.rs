@@ -45,6 +45,17 @@ fn nobody_in_a_small_group_is_quoted() {
 }
 
 #[test]
+fn no_text_is_quoted_under_two_splits() {
+    let page = with_predictions().succeeds("connote report -i a.csv --by team --by when");
+    let quotes = |split: &str| {
+        let section = page.split(&format!("<h2>By {split}")).nth(1).unwrap().split("<h2>").next().unwrap();
+        section.split("<blockquote>").skip(1).map(|it| it.split("</blockquote>").next().unwrap()).collect::<Vec<_>>()
+    };
+    assert!(!quotes("team").is_empty() && !quotes("when").is_empty());
+    assert!(quotes("team").iter().all(|quote| !quotes("when").contains(quote)));
+}
+
+#[test]
 fn markup_in_texts_groups_and_titles_stays_text() {
     let page = with_predictions().succeeds("connote report -i a.csv --by team --title '<script>'");
     assert!(
@@ -73,6 +84,32 @@ fn a_sample_that_is_the_whole_file_corrects_the_shares_to_the_truth() {
     let page = sandbox.succeeds("connote predict -i a.csv | connote report -i - --sample a.csv");
     let corrected = page.split("polarity, corrected").nth(1).unwrap().split("</figure>").next().unwrap();
     assert!(corrected.contains("<b>75.0%</b>") && corrected.contains("<b>25.0%</b>"), "{corrected}");
+}
+
+#[test]
+fn a_text_in_the_sample_counts_as_often_as_it_is_in_the_file() {
+    let sandbox = Sandbox::new();
+    let distinct: String = (0..20).map(|n| format!("I love number {n},positive\n")).collect();
+    sandbox.write("a.csv", "text,polarity\n".to_owned() + &distinct + &"I just love queues,negative\n".repeat(60));
+    sandbox.succeeds("connote predict -i a.csv -o b.csv; connote sample -i a.csv -n 4 --label mine -o sample.csv");
+    let page = sandbox.succeeds("connote report -i b.csv --sample sample.csv");
+    assert!(
+        page.split("polarity, corrected").nth(1).unwrap().split("</figure>").next().unwrap().contains("<b>75.0%</b>")
+    );
+    sandbox.fails(
+        "sed s/tive,/,/ sample.csv > short.csv; connote report -i b.csv --sample short.csv",
+        "Use: negative, neutral, positive",
+    );
+}
+
+#[test]
+fn only_the_column_that_was_labelled_is_quoted() {
+    let sandbox = Sandbox::new();
+    let line = |n: usize| format!("Call me on extension {n},I love the new chairs {n},a private remark {n}\n");
+    sandbox.write("a.csv", "comments,Q2,new_notes\n".to_owned() + &(0..12).map(line).collect::<String>());
+    let page = sandbox.succeeds("connote predict -i a.csv --text Q2 --prefix new_ -o b.csv; connote report -i b.csv");
+    assert!(page.contains("chairs") && !page.contains("extension") && !page.contains("private"));
+    sandbox.fails("cp b.csv c.csv; connote report -i c.csv --prefix new_", "Name the one that was labelled");
 }
 
 #[test]

@@ -13,11 +13,14 @@ use std::time::{Duration, Instant};
 use connote::Prediction;
 use sha2::{Digest, Sha256};
 
-use super::Record;
+use super::{Record, hidden_beside};
 use crate::{Error, Result};
 
 /// A kill loses about this much work, and a run that is shorter leaves no file.
 const WRITE_EVERY: Duration = Duration::from_millis(500);
+
+/// Some ten thousand rows. Another run's journal is replaced unasked only if it is smaller.
+const WORTH_KEEPING: u64 = 1 << 20;
 
 type Entry = (u64, Prediction);
 
@@ -41,10 +44,10 @@ struct Replay {
 }
 
 impl Journal {
-    /// Takes up the journal of `output` if it is from the same run. One from another is an error if `must_match`, and
-    /// is otherwise replaced.
+    /// Takes up the journal of `output` if it is from the same run. One from another is an error if `must_match` or it
+    /// is long, and is otherwise replaced.
     pub fn open(output: &Path, record: &Record, must_match: bool) -> Result<Self> {
-        let (path, record) = (output.with_added_extension("resume"), record.clone());
+        let (path, record) = (hidden_beside(output, "resume"), record.clone());
         let mut journal = Self {
             path,
             record,
@@ -68,6 +71,10 @@ impl Journal {
                 journal.file = Some(file);
             }
             Some(Some(difference)) if must_match => return Err(Error::Changed(difference)),
+            Some(Some(difference)) if size > WORTH_KEEPING => {
+                let fix = format!("Choose another output, or delete {} to start afresh", journal.path.display());
+                return Err(Error::Unsuitable(format!("a long run was stopped here, and {difference}. {fix}")));
+            }
             None if size > 0 => {
                 let fix = "is not the progress of a run. Move or delete it";
                 return Err(Error::Unsuitable(format!("{} {fix}", journal.path.display())));

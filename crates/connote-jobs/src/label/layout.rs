@@ -1,7 +1,9 @@
 //! The output's columns: those of all the inputs, and then the predictions.
 
+use std::io::Write;
+
 use connote::Head;
-use connote_tables::{Column, Format, MergedColumns, Row, check_fits_a_sheet};
+use connote_tables::{Column, Format, MergedColumns, Row, WriteOptions, Writer, check_fits_a_sheet};
 
 use super::columns::{Added, clash};
 use super::{Chunk, Settings};
@@ -9,8 +11,8 @@ use crate::input::merge_columns;
 use crate::{Error, Input, Result};
 
 pub struct Layout<'a> {
-    pub columns: Vec<Column>,
-    pub format: Format,
+    columns: Vec<Column>,
+    format: Format,
     merged: MergedColumns,
     heads: &'a [Head],
     added: Vec<Added>,
@@ -46,6 +48,10 @@ impl<'a> Layout<'a> {
             check_fits_a_sheet(settings.shard.size(rows), columns.len(), profile.longest_cell)?;
         }
         Ok(Self { columns, merged, heads, added, format })
+    }
+
+    pub fn writer<'w>(&self, out: impl Write + Send + 'w, options: WriteOptions) -> connote_tables::Result<Writer<'w>> {
+        Writer::new(out, self.format, &self.columns, &WriteOptions { pandas: self.merged.pandas.clone(), ..options })
     }
 
     /// The output rows for a chunk of the `input`th input.

@@ -6,6 +6,7 @@ mod journal;
 mod layout;
 mod record;
 
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use connote::{Model, Prediction, Status};
@@ -66,6 +67,13 @@ impl FromStr for Shard {
         let shard = parts.filter(|&(index, of)| (1..=of).contains(&index)).map(|(index, of)| Self { index, of });
         shard.ok_or("expected I/N with I from 1 to N, as in 1/4")
     }
+}
+
+/// `.NAME.extension`, which patterns such as `*` and readers of a folder of Parquet files pass over.
+fn hidden_beside(output: &Path, extension: &str) -> PathBuf {
+    let mut name = std::ffi::OsString::from(".");
+    name.push(output.file_name().unwrap_or_default());
+    output.with_file_name(name).with_added_extension(extension)
 }
 
 /// A run of rows, read and labelled together.

@@ -1,14 +1,16 @@
-//! How an output was made. It is saved beside the output, and tells whether a stopped run is this one.
+//! How an output was made. It is saved with the output, and tells whether a stopped run is this one.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use connote::Model;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::{Settings, hidden_beside};
 use crate::{Error, Input, Result};
 
 /// In all. A change further on that leaves the size alone is found text by text, by the journal.
@@ -17,11 +19,13 @@ const HASHED_BYTES: u64 = 256 << 20;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     connote: String,
-    pub model: String,
+    model: String,
     model_sha256: String,
-    settings: Value,
+    pub labelling: Settings,
+    other_settings: Value,
     inputs: Vec<InputRecord>,
     /// Once it is whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
     output_bytes: Option<u64>,
 }
 
@@ -30,6 +34,8 @@ struct InputRecord {
     name: String,
     /// `None` for a stream.
     content: Option<Content>,
+    #[serde(skip)]
+    modified: Option<SystemTime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,8 +46,14 @@ struct Content {
 }
 
 impl Record {
-    /// `settings` is everything else that decides the output.
-    pub fn new(name: &str, model: &Model, settings: Value, inputs: &[Input]) -> Result<Self> {
+    /// `other_settings` is everything else that decides the output.
+    pub fn new(
+        name: &str,
+        model: &Model,
+        labelling: &Settings,
+        other_settings: Value,
+        inputs: &[Input],
+    ) -> Result<Self> {
         let content = |path: &Path| {
             let (file, mut hasher) = (File::open(path)?, Sha256::new());
             let hashed_bytes = io::copy(&mut (&file).take(HASHED_BYTES / inputs.len() as u64), &mut hasher)?;
@@ -49,13 +61,15 @@ impl Record {
         };
         let input = |Input { table, .. }: &Input| {
             let content = table.path().map(|path| content(path).map_err(Error::io("read", path))).transpose()?;
-            Ok(InputRecord { name: table.name().to_owned(), content })
+            let modified = table.path().and_then(|path| path.metadata().ok()?.modified().ok());
+            Ok(InputRecord { name: without_folders(table.name()), content, modified })
         };
         Ok(Self {
             connote: env!("CARGO_PKG_VERSION").to_owned(),
-            model: name.to_owned(),
+            model: if Path::new(name).is_dir() { without_folders(name) } else { name.to_owned() },
             model_sha256: model.hash().to_owned(),
-            settings,
+            labelling: labelling.clone(),
+            other_settings,
             inputs: inputs.iter().map(input).collect::<Result<_>>()?,
             output_bytes: None,
         })
@@ -68,13 +82,16 @@ impl Record {
             (self.connote != other.connote, "the version of connote has changed"),
             (self.model_sha256 != other.model_sha256, "the model has changed"),
             (contents(self) != contents(other), "the input has changed"),
-            (self.settings != other.settings, "the options have changed"),
+            (
+                self.labelling != other.labelling || self.other_settings != other.other_settings,
+                "the options have changed",
+            ),
         ];
         differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
     }
 
     fn path(output: &Path) -> PathBuf {
-        output.with_added_extension("connote.json")
+        hidden_beside(output, "connote.json")
     }
 
     /// The record of `output`, if it has one and has not been written to since.
@@ -83,18 +100,32 @@ impl Record {
         (record.output_bytes == Some(output.metadata().ok()?.len())).then_some(record)
     }
 
-    /// Whether `output` is already the whole result of this run.
-    pub fn is_done(&self, output: &Path) -> bool {
-        self.inputs.iter().all(|input| input.content.is_some())
-            && Self::of(output).is_some_and(|done| done.difference(self).is_none())
+    /// Whether `output` is already the whole result of this run. That of another run is an error.
+    pub fn is_done(&self, output: &Path) -> Result<bool> {
+        let Some(done) = Self::of(output) else { return Ok(false) };
+        done.difference(self).map_or(Ok(()), |difference| Err(Error::Changed(difference)))?;
+        let written = output.metadata().and_then(|metadata| metadata.modified()).ok();
+        let is_unchanged = |input: &InputRecord| {
+            input.content.as_ref().is_some_and(|it| it.hashed_bytes == it.bytes || input.modified <= written)
+        };
+        Ok(self.inputs.iter().all(is_unchanged))
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a record is plain data") + "\n"
     }
 
     /// Call it once `output` is whole.
     pub fn save(self, output: &Path) -> Result<()> {
         let write = || {
             let record = Self { output_bytes: Some(output.metadata()?.len()), ..self };
-            std::fs::write(Self::path(output), serde_json::to_string_pretty(&record)? + "\n")
+            std::fs::write(Self::path(output), record.to_json())
         };
         write().map_err(Error::io("write", &Self::path(output)))
     }
+}
+
+/// A record travels with its output, and folders may be named after people.
+fn without_folders(path: &str) -> String {
+    Path::new(path).file_name().map_or(path.to_owned(), |name| name.display().to_string())
 }

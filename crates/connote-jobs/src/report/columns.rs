@@ -30,8 +30,18 @@ impl Columns {
         let position =
             |name: &str| table.columns().iter().position(|column| column.strip_prefix(&prefix) == Some(name));
         let mut heads: Vec<HeadColumns> = Vec::new();
-        for (verdict, column) in table.columns().iter().enumerate().filter(|&(column, _)| column != status) {
-            let Some(name) = column.strip_prefix(&prefix) else { continue };
+        // They are the columns just before the status. An input's own may have names that start alike.
+        let is_status = |column: usize| {
+            let name = &table.columns()[column];
+            name.ends_with("_status") && !table.columns().contains(&format!("{name}_confidence"))
+        };
+        let name_of = |column: usize| table.columns()[column].strip_prefix(&prefix).filter(|_| !is_status(column));
+        let mut run: Vec<(usize, &str)> =
+            (0..status).rev().map_while(|column| Some((column, name_of(column)?))).collect();
+        run.reverse();
+        // Single-label heads come first.
+        let first = run.iter().position(|(_, name)| position(&format!("{name}_confidence")).is_some());
+        for (verdict, name) in run.split_off(first.unwrap_or(0)) {
             let [confidence, evidence] = ["confidence", "evidence"].map(|part| position(&format!("{name}_{part}")));
             // A head's other columns follow its own, and start with its name.
             if confidence.is_some() || heads.last().is_none_or(|head| !name.starts_with(&format!("{}_", head.name))) {

@@ -2,9 +2,10 @@
 //!
 //! Rows are parted by their predicted label and by whether the model was sure. The sample shows what each part is
 //! really made of, and the parts are added up by their size in the whole file. So the sample need not have the file's
-//! mix of labels, and may favour rows that the model doubts.
+//! mix of labels, and may favour rows that the model doubts. Rows whose very text is in the sample need no estimate,
+//! which matters where one repost or stock answer is much of the file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use connote::evaluate::Estimate;
 use connote::label_key;
@@ -21,30 +22,50 @@ pub(super) struct Part<'a> {
     pub rows: f64,
 }
 
-/// Each true label's share of the rows in `parts`.
-pub(super) fn corrected(parts: &[Part], sample: &[Judged]) -> Vec<(String, Estimate)> {
+/// The same for a text wherever it was saved: CSV may have put an apostrophe before it.
+pub(super) fn text_key(text: &str) -> String {
+    label_key(text.trim_start_matches('\''))
+}
+
+#[derive(Default)]
+struct Stratum {
+    /// Rows of the file whose text is not in the sample.
+    rows: f64,
+    /// The keys of the sample's true labels.
+    truths: Vec<String>,
+}
+
+/// Each true label's share of the rows in `parts`. `copies` says how many of those have each text of the sample.
+pub(super) fn corrected(parts: &[Part], sample: &[Judged], copies: &HashMap<String, usize>) -> Vec<(String, Estimate)> {
     let mut labels: IndexMap<String, &str> = IndexMap::new();
     for label in parts.iter().map(|part| part.label).chain(sample.iter().map(|row| row.truth)) {
         labels.entry(label_key(label)).or_insert(label);
     }
     // A part with no sample of its own is joined to the other part of its label.
-    let has_label = |row: &Judged, part: &Part| label_key(row.predicted) == label_key(part.label);
-    let is_sampled =
-        |part: &Part, sure| sample.iter().any(|row| has_label(row, part) && (row.confidence >= SURE) == sure);
-    let mut strata: HashMap<_, (f64, Vec<String>)> = HashMap::new();
-    for part in parts {
-        let band = (is_sampled(part, true) && is_sampled(part, false)).then_some(part.is_sure);
-        let rows = sample
-            .iter()
-            .filter(|row| has_label(row, part) && band.is_none_or(|sure| (row.confidence >= SURE) == sure));
-        let truths = || (0.0, rows.map(|row| label_key(row.truth)).collect());
-        strata.entry((label_key(part.label), band)).or_insert_with(truths).0 += part.rows;
+    let sampled: HashSet<_> = sample.iter().map(|row| (label_key(row.predicted), row.confidence >= SURE)).collect();
+    let stratum = |label: &str, is_sure: bool| {
+        let has_both = [true, false].iter().all(|&sure| sampled.contains(&(label_key(label), sure)));
+        (label_key(label), has_both.then_some(is_sure))
+    };
+    let (mut strata, mut known) = (IndexMap::<_, Stratum>::new(), HashMap::<String, f64>::new());
+    parts.iter().for_each(|part| strata.entry(stratum(part.label, part.is_sure)).or_default().rows += part.rows);
+    let total: f64 = parts.iter().map(|part| part.rows).sum();
+    let mut in_sample = HashMap::<String, f64>::new();
+    sample.iter().for_each(|row| *in_sample.entry(text_key(row.text)).or_default() += 1.0);
+    for row in sample {
+        let (stratum, text) =
+            (strata.entry(stratum(row.predicted, row.confidence >= SURE)).or_default(), text_key(row.text));
+        // A text that is in the sample twice shares its copies between its two labels.
+        let rows = (copies.get(&text).map_or(0.0, |&copies| copies as f64) / in_sample[&text]).min(stratum.rows);
+        *known.entry(label_key(row.truth)).or_default() += rows;
+        stratum.rows -= rows;
+        // A text so common that it was bound to be drawn says nothing of the others.
+        stratum.truths.extend((rows <= 1.0 || rows * (sample.len() as f64) < total).then(|| label_key(row.truth)));
     }
 
-    let total: f64 = parts.iter().map(|part| part.rows).sum();
     let estimate = |key: &String| {
-        let (mut share, mut variance) = (0.0, 0.0);
-        for ((predicted, _), (rows, truths)) in &strata {
+        let (mut share, mut variance) = (known.get(key).unwrap_or(&0.0) / total, 0.0);
+        for ((predicted, _), Stratum { rows, truths }) in &strata {
             let (weight, sampled) = (rows / total, truths.len() as f64);
             let found = truths.iter().filter(|truth| *truth == key).count() as f64;
             // With no sample at all the model is taken at its word, and the interval says how little that is worth.
@@ -52,7 +73,7 @@ pub(super) fn corrected(parts: &[Part], sample: &[Judged]) -> Vec<(String, Estim
             let smoothed = (found + 0.5) / (sampled + 1.0);
             variance += weight.powi(2) * smoothed * (1.0 - smoothed) / sampled.max(1.0);
         }
-        let margin = Z * (variance + share * (1.0 - share) / total).sqrt();
+        let margin = Z * (variance + (share * (1.0 - share)).max(0.0) / total).sqrt();
         Estimate { value: share, low: (share - margin).max(0.0), high: (share + margin).min(1.0) }
     };
     labels.iter().map(|(key, &label)| (label.to_owned(), estimate(key))).collect()
@@ -78,7 +99,7 @@ mod tests {
                 let truth = |_| if random.random_bool(bad) { "Bad" } else { "good" };
                 sample.extend((0..rows).map(truth).map(|truth| Judged { text: "", truth, predicted, confidence }));
             }
-            let (label, share) = corrected(&parts, &sample).remove(0);
+            let (label, share) = corrected(&parts, &sample, &HashMap::new()).remove(0);
             assert!(label == "bad" && share.high - share.low < 0.14);
             covered += usize::from((share.low..share.high).contains(&(1.0 / 3.0)));
         }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::charts::{self, Plot, count, grid, percent, plot, share, spaced};
 use super::quotes::Quote;
-use crate::Result;
+use crate::{Error, Result};
 
 const MISTAKES_SHOWN: usize = 9;
 /// A confusion matrix of more labels could not be read.
@@ -44,6 +44,21 @@ impl Evaluated<'_> {
             (self.sections(with_quotes)?)
         };
         Ok(charts::page(title, body))
+    }
+
+    /// A sample coded with other names for the labels would correct every share to nothing.
+    pub(super) fn check_labels(&self) -> Result<()> {
+        for Head { name, labels, .. } in self.heads {
+            let is_known = |row: &&Judged| labels.iter().any(|label| label_key(label) == label_key(row.truth));
+            let judged = self.judged(name);
+            if judged.iter().filter(is_known).count() * 2 < judged.len() {
+                let labels = labels.join(", ");
+                return Err(Error::Unsuitable(format!(
+                    "most of the sample's labels for {name} are not the model's. Use: {labels}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The surest first.

@@ -23,6 +23,7 @@ impl Summary {
         if self.all.rows == 0 {
             return Err(Error::Unsuitable("no row has a prediction, so there is nothing to report".into()));
         }
+        sample.map_or(Ok(()), Evaluated::check_labels)?;
         let settings = &self.settings;
         let periods =
             settings.time.as_ref().map(|field| self.timeline.periods(field, settings.date_order)).transpose()?;
@@ -81,7 +82,8 @@ impl Summary {
             let sure = about.sure.get(&at).copied().unwrap_or(0) as f64;
             [(true, sure), (false, self.all.sum(head, at) - sure)].map(|(is_sure, rows)| Part { label, is_sure, rows })
         });
-        let mut fixed = if judged.is_empty() { Vec::new() } else { corrected(&parts.collect::<Vec<_>>(), &judged) };
+        let mut fixed =
+            if judged.is_empty() { Vec::new() } else { corrected(&parts.collect::<Vec<_>>(), &judged, &self.copies) };
         fixed.iter_mut().for_each(|(name, _)| *name = spaced(name));
         fixed.sort_by_key(|(name, _)| shares.iter().position(|(other, _)| other == name).unwrap_or(usize::MAX));
         let scale = self.scale(head, shares.iter().chain(&fixed));
@@ -143,7 +145,7 @@ impl Summary {
         })
     }
 
-    fn over_time(&self, time::Periods { unit, counts }: &time::Periods) -> Markup {
+    fn over_time(&self, time::Periods { unit, counts, undated }: &time::Periods) -> Markup {
         let (first, last) = (&counts[0], &counts[counts.len() - 1]);
         let place =
             |day: chrono::NaiveDate| (day - first.0).num_days() as f64 / (last.0 - first.0).num_days().max(1) as f64;
@@ -157,7 +159,7 @@ impl Summary {
             h2 { "Over time" }
             p.note {
                 "The share of each " (unit) "’s texts."
-                @if self.timeline.undated > 0 { " Left out, with no date that could be read: " (count(self.timeline.undated)) "." }
+                @if *undated > 0 { " Left out, with no date that could be read: " (count(*undated)) "." }
             }
             @for (head, about) in self.heads.iter().enumerate() {
                 @let panels: Vec<_> = self.labels(head).into_iter().take(LABELS_CHARTED).map(|(label, name)| (name, points(head, label))).collect();

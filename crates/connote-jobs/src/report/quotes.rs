@@ -92,7 +92,13 @@ impl Quotes {
         quote: impl Fn(&str) -> Quote,
     ) {
         let merit = confidence * if READABLE.contains(&text.len()) { 1.0 } else { 0.7 };
-        let in_groups = groups.iter().copied().enumerate().filter(|_| head == 0).map(Some);
+        // A text may stand for its group in one split only. Seen under two, it could point to one person.
+        let in_groups = groups
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(split, _)| head == 0 && text.len() % groups.len() == *split)
+            .map(Some);
         for group in in_groups.chain([None]) {
             let (kept, room) = (self.0.entry((head, label, group)).or_default(), group.map_or(KEPT, |_| KEPT_IN_GROUP));
             let rank = kept.partition_point(|candidate| candidate.merit >= merit);

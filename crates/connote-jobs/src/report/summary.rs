@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Settings;
 use super::columns::{Columns, items};
+use super::correction::text_key;
 use super::quotes::{Quote, Quotes};
 use super::time::Timeline;
 use crate::{Error, Result};
@@ -28,13 +29,17 @@ pub struct Summary {
     /// For each `by` field, its groups by key, each with its name.
     pub(super) splits: Vec<IndexMap<String, (String, Counts)>>,
     pub(super) timeline: Timeline,
-    /// The two heads that are set against each other, and how many rows have each pair of their labels.
-    pub(super) crossed: Option<([usize; 2], HashMap<[usize; 2], usize>)>,
+    pub(super) crossed: Option<Crossed>,
     pub(super) quotes: Quotes,
     /// Texts, each with a head and its confidence.
     witnesses: Vec<(String, usize, f32)>,
-    needs_text: bool,
+    /// For the key of each text in the labelled sample, how many rows have it.
+    pub(super) copies: HashMap<String, usize>,
+    may_be_other_text: bool,
 }
+
+/// Two heads, and how many rows have each pair of their labels.
+type Crossed = ([usize; 2], HashMap<[usize; 2], usize>);
 
 pub(super) struct HeadSummary {
     pub name: String,
@@ -89,8 +94,8 @@ impl Counts {
 }
 
 impl Summary {
-    /// `with_sample` says that a labelled sample will be given, for which the model must be recognised by its texts.
-    pub fn new(settings: Settings, with_sample: bool) -> Self {
+    /// `sample` is the texts of the labelled sample, if one will be given.
+    pub fn new(settings: Settings, sample: &[String]) -> Self {
         Self {
             heads: Vec::new(),
             all: Counts::default(),
@@ -100,13 +105,16 @@ impl Summary {
             crossed: None,
             quotes: Quotes::default(),
             witnesses: Vec::new(),
-            needs_text: with_sample || settings.quote_from.is_some(),
+            copies: sample.iter().map(|text| (text_key(text), 0)).collect(),
+            may_be_other_text: false,
             settings,
         }
     }
 
     pub fn add(&mut self, table: Table) -> Result<()> {
-        let (columns, file) = (Columns::find(&table, &self.settings, self.needs_text)?, table.name().to_owned());
+        let needs_text = self.settings.quote_from.is_some() || !self.copies.is_empty();
+        let (columns, file) = (Columns::find(&table, &self.settings, needs_text)?, table.name().to_owned());
+        self.may_be_other_text |= needs_text && columns.text_name.is_none() && table.prose_columns() > 1;
         if self.heads.is_empty() {
             self.start(&columns);
         }
@@ -164,6 +172,11 @@ impl Summary {
         }
         let text = columns.text.as_ref().map(|field| field.get(row));
         let text = text.as_ref().map(|cell| cell.text());
+        if let Some(copies) =
+            text.as_ref().filter(|_| !self.copies.is_empty()).and_then(|text| self.copies.get_mut(&text_key(text)))
+        {
+            *copies += 1;
+        }
         for (head, at) in columns.heads.iter().enumerate() {
             let (Some(label), Some(confidence)) = (label(head), at.confidence) else { continue };
             // A spreadsheet may have saved it with a decimal comma.
@@ -182,6 +195,11 @@ impl Summary {
     /// The field that was labelled, if it is not the obvious one.
     pub fn text(&self) -> Option<&str> {
         self.settings.text.as_deref()
+    }
+
+    /// Whether the text column was a guess among several.
+    pub fn may_be_other_text(&self) -> bool {
+        self.may_be_other_text
     }
 
     /// The names of the single-label heads.

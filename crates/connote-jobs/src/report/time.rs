@@ -22,11 +22,13 @@ type Readings = [Option<NaiveDate>; 2];
 pub(super) struct Timeline {
     days: BTreeMap<Readings, Counts>,
     /// Rows whose date is blank or is not a date.
-    pub undated: usize,
+    undated: usize,
 }
 
 pub(super) struct Periods {
     pub unit: &'static str,
+    /// Rows with no date that could be read.
+    pub undated: usize,
     /// Each with its first day and its name.
     pub counts: Vec<(NaiveDate, String, Counts)>,
 }
@@ -35,6 +37,8 @@ impl Timeline {
     pub fn add(&mut self, date: &str, values: &[Value]) {
         match readings(date.trim()) {
             [None, None] => self.undated += 1,
+            // What a missing timestamp turns into.
+            [day, _] if day == Some(DateTime::UNIX_EPOCH.date_naive()) => self.undated += 1,
             readings => self.days.entry(readings).or_default().add(values),
         }
     }
@@ -44,15 +48,18 @@ impl Timeline {
         let refuse = |problem: &str| Err(Error::Unsuitable(format!("{field} {problem}")));
         let fits = |order: usize| self.days.keys().all(|readings| readings[order].is_some());
         let order = match (order.map(|order| order as usize), fits(0), fits(1)) {
-            _ if self.days.is_empty() => {
+            _ if self.days.keys().all(|readings| order.is_some_and(|order| readings[order as usize].is_none())) => {
                 return refuse("has no dates. Give --time a column of dates such as 2024-03-31");
             }
-            (Some(order), ..) if fits(order) => order,
-            (Some(_), ..) => return refuse("has dates that do not fit --date-order"),
+            (Some(order), ..) => order,
             (None, true, true) if self.days.keys().any(|[day_first, month_first]| day_first != month_first) => {
                 return refuse("has dates that could be day first or month first. Pass --date-order dmy or mdy");
             }
-            (None, false, false) => return refuse("mixes dates that are day first with dates that are month first"),
+            (None, false, false) => {
+                return refuse(
+                    "mixes day-first and month-first dates. Pass --date-order dmy or mdy to leave out the others",
+                );
+            }
             (None, day_first, _) => usize::from(!day_first),
         };
         let days = || self.days.iter().filter_map(|(readings, counts)| Some((readings[order]?, counts)));
@@ -60,14 +67,16 @@ impl Timeline {
             [days().map(|(day, _)| day).min(), days().map(|(day, _)| day).max()].map(Option::unwrap_or_default);
         let (unit, format, start): (_, _, fn(NaiveDate) -> Option<NaiveDate>) = match (last - first).num_days() {
             ..32 => ("day", "%-d %b %Y", Some),
-            ..140 => ("week", "%-d %b %Y", |day| day.week(Weekday::Mon).checked_first_day()),
-            ..1830 => ("month", "%b %Y", |day| day.with_day(1)),
+            32..140 => ("week", "%-d %b %Y", |day| day.week(Weekday::Mon).checked_first_day()),
+            140..1830 => ("month", "%b %Y", |day| day.with_day(1)),
             _ => ("year", "%Y", |day| day.with_ordinal(1)),
         };
         let mut periods: BTreeMap<NaiveDate, Counts> = BTreeMap::new();
         days().for_each(|(day, counts)| periods.entry(start(day).unwrap_or(day)).or_default().merge(counts));
         let named = periods.into_iter().map(|(day, counts)| (day, day.format(format).to_string(), counts));
-        Ok(Periods { unit, counts: named.collect() })
+        let misfits = self.days.iter().filter(|(readings, _)| readings[order].is_none());
+        let undated = self.undated + misfits.map(|(_, counts)| counts.rows).sum::<usize>();
+        Ok(Periods { unit, undated, counts: named.collect() })
     }
 }
 
@@ -139,6 +148,7 @@ mod tests {
         assert!(first_day(&["01/02/2024"], None).unwrap_err().to_string().contains("--date-order"));
         assert!(first_day(&["13/02/2024", "02/13/2024"], None).unwrap_err().to_string().contains("mixes"));
         assert_eq!(first_day(&["01/02/2024"], Some(DateOrder::MonthFirst)).unwrap(), "2024-01-02");
+        assert_eq!(first_day(&["13/03/2024", "02/13/2024"], Some(DateOrder::DayFirst)).unwrap(), "2024-03-13");
         assert_eq!(first_day(&["01/02/2024", "13/02/2024"], None).unwrap(), "2024-02-01");
     }
 }

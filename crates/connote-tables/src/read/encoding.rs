@@ -22,14 +22,24 @@ pub(super) fn detect(source: &Source) -> io::Result<(&'static Encoding, bool)> {
         Some(_) if source.is_packed()? => PACKED_SEARCH,
         Some(_) => u64::MAX,
     };
-    // ASCII says nothing of the encoding, so the detector is fed up to the first line with something else. It gets
-    // no more, or one damaged line would change how all the good ones are read.
-    let (mut detector, mut bytes) = (EncodingDetector::new(), source.bytes()?.take(reach));
+    // ASCII says nothing of the encoding, so the first lines with something else are looked for.
+    let (mut bytes, mut start) = (source.bytes()?.take(reach), Vec::new());
     while let block = head(&mut bytes, BLOCK)?
         && !block.is_empty()
-        && (block.is_ascii() || !block.split_inclusive(|b| b"\r\n".contains(b)).any(|line| detector.feed(line, false)))
     {
+        if !block.is_ascii() {
+            start = [block, head(bytes, BLOCK)?].concat();
+            break;
+        }
     }
+    // A few damaged lines must not change how all the good ones are read.
+    let lines = start.split_inclusive(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_ascii());
+    let (valid, invalid): (Vec<&[u8]>, Vec<&[u8]>) = lines.partition(|line| str::from_utf8(line).is_ok());
+    if valid.len() >= invalid.len() {
+        return Ok((encoding_rs::UTF_8, false));
+    }
+    let mut detector = EncodingDetector::new();
+    invalid.into_iter().for_each(|line| _ = detector.feed(line, false));
     // The country makes Western European the choice where a pound sign or one accent is all there is to go on.
     let encoding = detector.guess(Some(b"uk"), true);
     Ok((encoding, encoding != encoding_rs::UTF_8))

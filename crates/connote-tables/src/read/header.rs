@@ -30,14 +30,8 @@ impl Header {
         let titles = header_row(records, wanted);
         let rows = 1 + further_headers(&records[titles..]);
         let (line, as_written) = records.get(titles).map(|row| (row.line, row.fields.clone())).unwrap_or_default();
-        let mut columns = as_written.clone();
-        // SurveyMonkey names a question over its first column only, and each of its options in the row below.
         let below = records.get(titles + 1).filter(|_| rows > 1).map_or(&[][..], |row| &row.fields);
-        columns
-            .iter_mut()
-            .zip(below)
-            .filter(|(name, _)| name.is_empty())
-            .for_each(|(name, option)| name.clone_from(option));
+        let columns = with_options(&as_written, below);
         Self { columns, as_written, titles, rows, line }
     }
 
@@ -62,6 +56,22 @@ impl Header {
             ..Plan::new(format, self.columns, start)
         }
     }
+}
+
+/// SurveyMonkey names a question over its first column only, and each of its options in the row below.
+fn with_options(names: &[String], below: &[String]) -> Vec<String> {
+    let mut question = "";
+    let mut named = |(column, name): (usize, &'_ String)| match below.get(column).filter(|_| name.is_empty()) {
+        Some(option) if !option.is_empty() && below.iter().filter(|other| *other == option).count() > 1 => {
+            format!("{question} {option}")
+        }
+        Some(option) => option.clone(),
+        None => {
+            question = &names[column];
+            name.clone()
+        }
+    };
+    names.iter().enumerate().map(&mut named).collect()
 }
 
 /// A blank row is not data, nor is the header again, as in files joined end to end. In a table of one column either

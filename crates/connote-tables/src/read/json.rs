@@ -3,26 +3,19 @@
 use std::io;
 use std::sync::LazyLock;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use regex::{Captures, Regex};
-use serde_json::value::RawValue;
 
 use super::json_document::Nesting;
 use super::lines::Line;
 use super::source::Source;
+use super::wrappers::{self, Object};
 use super::{Plan, ReadOptions, Rows};
-use crate::columns::is_text_name;
 use crate::{Cell, Format, Row};
 
 /// Where a value that is not a JSON object is kept.
 const UNPARSED: &str = "unparsed_line";
 const MOST_NESTING: usize = 128;
-/// The keys that hold the posts in a page of the X API and in an archive.
-const CONTENTS: [&str; 3] = ["data", "statuses", "tweet"];
-/// The other keys of such a page, and of pandas' `orient="table"`.
-const ENVELOPE: [&str; 7] = ["includes", "meta", "errors", "matching_rules", "search_metadata", "__twarc", "schema"];
-
-type Object = IndexMap<String, Box<RawValue>>;
 
 /// In a document, a string is a text too.
 pub(super) fn plan<V: Iterator<Item = io::Result<Line>> + Send + 'static>(
@@ -56,7 +49,10 @@ impl Reader {
     fn rows(&self, line: &Line) -> Vec<Row> {
         // Files joined end to end keep their byte order marks.
         let (objects, problem) = match self.object(line.text().trim_start_matches('\u{feff}')) {
-            Ok(object) => (self.unwrapped(&object).unwrap_or_else(|| vec![object]), line.problem()),
+            Ok(object) => {
+                let listed = || self.is_alone.then(|| wrappers::rows(&object, &self.wanted))?;
+                (wrappers::posts(&object, &self.wanted).or_else(listed).unwrap_or_else(|| vec![object]), line.problem())
+            }
             Err(problem) => {
                 let kept = serde_json::value::to_raw_value(line.text()).expect("a string is JSON");
                 (vec![Object::from([(UNPARSED.to_owned(), kept)])], line.problem().or(Some(problem)))
@@ -89,42 +85,6 @@ impl Reader {
         }
         serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_nan(json))).map_err(problem)
     }
-
-    /// The rows inside `object`, if it is a wrapper and not a row itself.
-    fn unwrapped(&self, object: &Object) -> Option<Vec<Object>> {
-        let list = |json: &RawValue| serde_json::from_str::<Vec<Object>>(json.get()).ok();
-        let is_asked_for = |key: &str| self.wanted.iter().any(|name| name.split('.').next() == Some(key));
-        let mut contents = object.iter().filter(|(key, _)| !ENVELOPE.contains(&key.as_str()));
-        match (contents.next(), contents.next()) {
-            // A search that found nothing.
-            (None, _) if object.get("meta").is_some_and(|meta| meta.get().contains("\"result_count\"")) => {
-                return Some(Vec::new());
-            }
-            (Some((key, value)), None) if CONTENTS.contains(&key.as_str()) => {
-                let one = || serde_json::from_str(value.get()).ok().filter(|_| !is_asked_for(key)).map(|one| vec![one]);
-                return list(value).or_else(one);
-            }
-            _ if !self.is_alone => return None,
-            _ => {}
-        }
-        let has_text = |(key, value): (&String, &Box<RawValue>)| {
-            (is_text_name(key) && value.get().starts_with('"')) || is_asked_for(key)
-        };
-        let mut lists = object.values().filter_map(|value| list(value)).filter(|rows| !rows.is_empty());
-        let only_list = lists.next().filter(|_| lists.next().is_none() && !object.iter().any(has_text));
-        only_list.or_else(|| by_column(object))
-    }
-}
-
-/// What pandas writes by default: `{"column": {"0": value, "1": value}}`.
-fn by_column(object: &Object) -> Option<Vec<Object>> {
-    let mut rows: IndexMap<i64, Object> = IndexMap::new();
-    for (column, values) in object {
-        for (index, value) in serde_json::from_str::<Object>(values.get()).ok()? {
-            rows.entry(index.parse().ok()?).or_default().insert(column.clone(), value);
-        }
-    }
-    Some(rows.into_values().collect()).filter(|rows: &Vec<Object>| !rows.is_empty())
 }
 
 /// Python writes a missing value as `NaN`, which is not JSON.

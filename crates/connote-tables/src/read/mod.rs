@@ -7,12 +7,14 @@ mod json;
 mod json_document;
 mod layout;
 mod lines;
+mod pandas;
 mod parquet;
 mod recognise;
 mod records;
 mod source;
 mod text;
 mod workbook;
+mod wrappers;
 
 use std::io;
 use std::path::Path;
@@ -45,6 +47,9 @@ pub struct ReadOptions {
 
 type Rows = Box<dyn Iterator<Item = io::Result<Row>> + Send>;
 
+/// Reads from the top, given the columns known so far.
+type Start = Box<dyn Fn(&Source, &[String]) -> io::Result<Rows> + Send>;
+
 /// What a format's reader has worked out about a file.
 struct Plan {
     format: Format,
@@ -53,8 +58,7 @@ struct Plan {
     /// Whether later rows may bring more columns, as extra cells or late fields.
     is_ragged: bool,
     notes: Vec<String>,
-    /// Reads from the top, given the columns known so far.
-    start: Box<dyn Fn(&Source, &[String]) -> io::Result<Rows> + Send>,
+    start: Start,
 }
 
 /// What it takes a pass over the rows to know.
@@ -158,7 +162,7 @@ impl Table {
             profile.rows += 1;
             profile.kinds.resize(profile.kinds.len().max(cells.len()), Kind::Empty);
             let mut note = |kind: &mut Kind, cell: &Cell| {
-                *kind = std::mem::take(kind).with(Kind::of(cell));
+                kind.widen(Kind::of(cell));
                 if cell.size() > 1000 {
                     profile.longest_cell = profile.longest_cell.max((cell.text().encode_utf16().count(), line));
                 }
@@ -187,13 +191,19 @@ impl Table {
         Ok(self.profile.as_ref())
     }
 
-    /// What each column holds, or nothing if they are all to be taken as text.
+    /// What each column holds.
     pub fn kinds(&mut self) -> Result<Vec<Kind>> {
+        let all_text = vec![Kind::Text; self.columns().len()];
         Ok(match (self.format(), self.path()) {
             (Format::Parquet, Some(path)) => parquet::kinds(path).map_err(Error::reading(&self.name))?,
-            (Format::Jsonl | Format::Workbook, _) => self.profile()?.map_or(Vec::new(), |all| all.kinds.clone()),
-            _ => Vec::new(),
+            (Format::Jsonl | Format::Workbook, _) => self.profile()?.map_or(all_text, |profile| profile.kinds.clone()),
+            _ => all_text,
         })
+    }
+
+    pub(crate) fn pandas_metadata(&self) -> Result<Option<String>> {
+        let path = self.path().filter(|_| self.format() == Format::Parquet);
+        path.map_or(Ok(None), parquet::pandas_metadata).map_err(Error::reading(&self.name))
     }
 
     pub fn name(&self) -> &str {

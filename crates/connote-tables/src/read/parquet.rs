@@ -14,6 +14,7 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder as Builder;
 use serde_json::value::RawValue;
 
+use super::pandas::{self, RangeIndex};
 use super::source::{Source, check_expansion};
 use super::{Plan, Rows};
 use crate::{ArrowCell, Cell, Format, Kind, Row};
@@ -33,16 +34,19 @@ pub(super) fn plan(source: &Source) -> io::Result<Plan> {
     let (path, file) = (path.to_owned(), open(path)?);
     let groups = file.metadata().row_groups().iter();
     check_expansion(size, groups.fold(0, |sum, group| sum.saturating_add(group.total_byte_size().unsigned_abs())))?;
-    let columns = file.schema().fields().iter().map(|field| field.name().clone()).collect();
+    let names = file.schema().fields().iter().map(|field| field.name().clone());
+    let columns = pandas::range_index(file.schema()).map(|index| index.name).into_iter().chain(names).collect();
     Ok(Plan::new(Format::Parquet, columns, move |_, _| {
-        let (mut batches, mut line) = (open(&path)?.with_batch_size(BATCH_ROWS).build().map_err(damaged)?, 1);
+        let file = open(&path)?;
+        let index = pandas::range_index(file.schema());
+        let (mut batches, mut line) = (file.with_batch_size(BATCH_ROWS).build().map_err(damaged)?, 1);
         // The library panics on some damaged pages.
         let next = move || match catch_unwind(AssertUnwindSafe(|| batches.next())) {
             Ok(batch) => batch.map(|batch| batch.map_err(damaged)),
             Err(_) => Some(Err(damaged("a page makes no sense"))),
         };
         let rows = std::iter::from_fn(next).flat_map(move |batch| {
-            let rows = batch.and_then(|batch| batch_rows(&batch, line));
+            let rows = batch.and_then(|batch| batch_rows(&batch, line, index.as_ref()));
             line += rows.as_ref().map_or(0, Vec::len);
             rows.map_or_else(|error| vec![Err(error)], |rows| rows.into_iter().map(Ok).collect())
         });
@@ -51,16 +55,23 @@ pub(super) fn plan(source: &Source) -> io::Result<Plan> {
 }
 
 pub(super) fn kinds(path: &Path) -> io::Result<Vec<Kind>> {
-    Ok(open(path)?.schema().fields().iter().map(|field| Kind::Arrow(field.data_type().clone())).collect())
+    let schema = open(path)?.schema().clone();
+    let index = pandas::range_index(&schema).map(|_| Kind::Id);
+    Ok(index.into_iter().chain(schema.fields().iter().cloned().map(Kind::Arrow)).collect())
+}
+
+pub(super) fn pandas_metadata(path: &Path) -> io::Result<Option<String>> {
+    Ok(pandas::metadata_to_pass_on(open(path)?.schema()))
 }
 
 pub(super) fn rows(path: &Path) -> io::Result<usize> {
     Ok(open(path)?.metadata().file_metadata().num_rows() as usize)
 }
 
-fn batch_rows(batch: &RecordBatch, first_line: usize) -> io::Result<Vec<Row>> {
-    let row = |index| Row::new(first_line + index, Vec::with_capacity(batch.num_columns()));
-    let mut rows: Vec<Row> = (0..batch.num_rows()).map(row).collect();
+fn batch_rows(batch: &RecordBatch, first_line: usize, index: Option<&RangeIndex>) -> io::Result<Vec<Row>> {
+    let id = |line: usize| index.map(|it| Cell::json(&it.start.wrapping_add(it.step.wrapping_mul(line as i64 - 1))));
+    let lines = first_line..first_line + batch.num_rows();
+    let mut rows: Vec<Row> = lines.map(|line| Row::new(line, Vec::from_iter(id(line)))).collect();
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         let unsupported = |cause| io::Error::other(format!("its column {:?} cannot be read ({cause})", field.name()));
         for (index, (row, plain)) in rows.iter_mut().zip(plain_cells(field, array).map_err(unsupported)?).enumerate() {
@@ -88,6 +99,12 @@ fn plain_cells(field: &FieldRef, array: &ArrayRef) -> Result<Vec<Cell>, arrow_sc
     let cell = |index| {
         if encoder.is_null(index) {
             return Cell::Null;
+        }
+        // Older writers store text as bytes.
+        let bytes = array.as_binary_opt::<i32>().map(|all| all.value(index));
+        let bytes = bytes.or_else(|| array.as_binary_opt::<i64>().map(|all| all.value(index)));
+        if let Some(text) = bytes.and_then(|bytes| str::from_utf8(bytes).ok()) {
+            return Cell::Text(text.to_owned());
         }
         json.clear();
         encoder.encode(index, &mut json);

@@ -21,6 +21,10 @@ pub struct WriteOptions {
     pub verbatim: bool,
     /// Columns of a workbook that offer a list of values to pick from.
     pub choices: Vec<(usize, Vec<String>)>,
+    /// How the table was made, for a workbook's comment or Parquet's metadata.
+    pub record: Option<String>,
+    /// From [`MergedColumns`](crate::MergedColumns).
+    pub pandas: Option<String>,
 }
 
 trait Sink {
@@ -49,8 +53,8 @@ impl<'a> Writer<'a> {
             Format::Text | Format::Csv => Box::new(text::Delimited::new(out, b',', names, options.verbatim)?),
             Format::Tsv => Box::new(text::Delimited::new(out, b'\t', names, options.verbatim)?),
             Format::Jsonl => Box::new(text::JsonLines { out: BufWriter::new(out), keys: distinct(&names) }),
-            Format::Workbook => Box::new(workbook::Sheet::new(out, &names, &options.choices)?),
-            Format::Parquet => Box::new(parquet::Parquet::new(out, &distinct(&names), columns)?),
+            Format::Workbook => Box::new(workbook::Sheet::new(out, &names, options)?),
+            Format::Parquet => Box::new(parquet::Parquet::new(out, &distinct(&names), columns, options)?),
         }))
     }
 

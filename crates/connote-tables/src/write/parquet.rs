@@ -1,5 +1,6 @@
 //! Writes rows as Parquet.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -12,9 +13,10 @@ use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use super::{Sink, refuse_late_fields};
+use super::{Sink, WriteOptions, refuse_late_fields};
 use crate::{Cell, Column, Kind, Result, Row};
 
 const BATCH_ROWS: usize = 1024;
@@ -31,12 +33,21 @@ pub(super) struct Parquet<W: Write + Send> {
 }
 
 impl<W: Write + Send> Parquet<W> {
-    pub fn new(out: W, names: &[String], columns: &[Column]) -> Result<Self> {
+    pub fn new(out: W, names: &[String], columns: &[Column], options: &WriteOptions) -> Result<Self> {
         let kinds: Vec<Kind> = columns.iter().map(|column| column.kind.clone()).collect();
-        let field = |(name, kind)| Ok(Field::new(name, array(kind, &[])?.data_type().clone(), true));
+        let field = |(name, kind): (&String, &Kind)| match kind {
+            Kind::Arrow(field) => Ok(Field::clone(field).with_name(name).with_nullable(true)),
+            _ => Ok(Field::new(name, array(kind, &[])?.data_type().clone(), true)),
+        };
         let fields = names.iter().zip(&kinds).map(field).collect::<Result<Vec<_>, ArrowError>>();
-        let schema = Arc::new(Schema::new(fields.map_err(io::Error::other)?));
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let notes = [("pandas", &options.pandas), ("connote", &options.record)];
+        let notes = || notes.iter().filter_map(|(key, value)| Some((key.to_string(), (*value).clone()?)));
+        let schema =
+            Arc::new(Schema::new_with_metadata(fields.map_err(io::Error::other)?, notes().collect::<HashMap<_, _>>()));
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_key_value_metadata(Some(notes().map(|(key, value)| KeyValue::new(key, value)).collect()))
+            .build();
         let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties)).map_err(io_error)?;
         Ok(Self { writer, schema, kinds, waiting: Vec::new(), waiting_bytes: 0 })
     }
@@ -77,15 +88,16 @@ fn io_error(error: ParquetError) -> io::Error {
 }
 
 fn array(kind: &Kind, cells: &[&Cell]) -> Result<ArrayRef, ArrowError> {
-    let texts = || cells.iter().map(|cell| (Kind::of(cell.plain()) != Kind::Empty).then(|| cell.text()));
+    let texts = || cells.iter().map(|cell| (Kind::of(cell) != Kind::Empty).then(|| cell.text()));
     Ok(match kind {
-        Kind::Empty | Kind::Text => Arc::new(texts().collect::<StringArray>()),
+        Kind::Empty | Kind::Text | Kind::Mixed => Arc::new(texts().collect::<StringArray>()),
         Kind::Bool => Arc::new(texts().map(|text| text?.parse::<bool>().ok()).collect::<BooleanArray>()),
         Kind::Integer | Kind::Id => Arc::new(texts().map(|text| text?.parse::<i64>().ok()).collect::<Int64Array>()),
         Kind::Number => Arc::new(texts().map(|text| text?.parse::<f64>().ok()).collect::<Float64Array>()),
         Kind::Date => {
-            let micros =
-                |cell: &&Cell| if let Cell::Date(at) = cell { Some(at.and_utc().timestamp_micros()) } else { None };
+            let micros = |cell: &&Cell| {
+                if let Cell::Date(at) = cell.plain() { Some(at.and_utc().timestamp_micros()) } else { None }
+            };
             Arc::new(cells.iter().map(micros).collect::<TimestampMicrosecondArray>())
         }
         Kind::List => {
@@ -95,7 +107,7 @@ fn array(kind: &Kind, cells: &[&Cell]) -> Result<ArrayRef, ArrowError> {
             );
             Arc::new(lists.finish())
         }
-        Kind::Arrow(data_type) => gathered(data_type, cells)?,
+        Kind::Arrow(field) => gathered(field.data_type(), cells)?,
     })
 }
 

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use chrono::{Datelike, NaiveTime};
-use rust_xlsxwriter::{DataValidation, Format, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{DataValidation, DocProperties, Format, Workbook, Worksheet, XlsxError};
 
-use super::{Sink, refuse_late_fields};
+use super::{Sink, WriteOptions, refuse_late_fields};
 use crate::{Cell, Error, Kind, Result, Row};
 
 const MOST_ROWS: usize = 1_048_575;
@@ -47,9 +47,10 @@ struct Formats {
 }
 
 impl<W: Write + Send> Sheet<W> {
-    pub fn new(out: W, names: &[String], choices: &[(usize, Vec<String>)]) -> Result<Self> {
+    pub fn new(out: W, names: &[String], options: &WriteOptions) -> Result<Self> {
         check_fits_a_sheet(0, names.len(), (0, 0))?;
         let mut workbook = Workbook::new();
+        workbook.set_properties(&DocProperties::new().set_comment(options.record.clone().unwrap_or_default()));
         let sheet = workbook.add_worksheet_with_constant_memory().map_err(io_error)?;
         let bold = Format::new().set_bold();
         for (column, name) in (0..).zip(names) {
@@ -64,7 +65,7 @@ impl<W: Write + Send> Sheet<W> {
         };
         // The filter's button takes room.
         let widths = names.iter().map(|name| name.chars().count().min(30) + 3).collect();
-        Ok(Self { out, workbook, formats, rows: 0, widths, choices: choices.to_vec() })
+        Ok(Self { out, workbook, formats, rows: 0, widths, choices: options.choices.clone() })
     }
 
     fn complete(&mut self) -> Result<(), XlsxError> {

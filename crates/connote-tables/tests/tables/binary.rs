@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use connote_tables::{Format, ReadOptions, WriteOptions, check_fits_a_sheet};
+use connote_tables::{Format, Kind, MergedColumns, ReadOptions, WriteOptions, check_fits_a_sheet};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use crate::files::{as_json, bytes, cells, converted, error, fixture, open, open_with, row, texts};
@@ -29,7 +29,7 @@ fn a_workbooks_values_keep_their_types_in_every_format() {
     for format in [Format::Workbook, Format::Parquet] {
         assert_eq!(cells(open("a", converted(survey(), format)))[2], cells(survey())[2]);
         assert_eq!(
-            open("a", converted(survey(), format)).kinds().unwrap()[2] == connote_tables::Kind::Date,
+            open("a", converted(survey(), format)).kinds().unwrap()[2] == Kind::Date,
             format == Format::Workbook
         );
         assert_eq!(as_json(open("a", converted(survey(), format))).lines().next(), Some(first));
@@ -46,6 +46,8 @@ fn the_sheet_is_the_one_with_texts_or_else_must_be_named() {
     );
     let two = sheets(&[("May", answers), ("June", &[&["id", "why"], &["1", "They came on time"]])]);
     assert!(error("a.xlsx", &two).ends_with("Its sheets are: May, June. Pass one with --sheet"));
+    let asked: &[&[&str]] = &[&["id", "Please tell us about your visit"], &["1", "They came on time"]];
+    assert!(error("a.xlsx", sheets(&[("Asked", asked), ("Codebook", answers)])).ends_with("--sheet"));
     let with = |sheet: Option<&str>, wanted: &[&str]| {
         let wanted = wanted.iter().map(|name| name.to_string()).collect();
         open_with("a.xlsx", &two, &ReadOptions { sheet: sheet.map(String::from), wanted, ..ReadOptions::default() })
@@ -66,6 +68,31 @@ fn a_survey_tools_rows_are_not_data_and_stray_cells_are_kept() {
     assert_eq!(table.columns(), ["Respondent ID", "Collector ID", "Which?", "Coffee", "text", "", ""]);
     let read = cells(table);
     assert_eq!((read.len(), read[300].join("|")), (301, "2|9||Coffee|Fine|left|right".to_owned()));
+}
+
+#[test]
+fn a_cell_merged_down_a_column_belongs_to_each_of_its_rows() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row_matrix(0, 0, [["region", "text"], ["", "a"], ["", "b"], ["", "c"]]).unwrap();
+    sheet.merge_range(1, 0, 2, 0, "North", &Default::default()).unwrap();
+    assert_eq!(cells(open("a.xlsx", workbook.save_to_buffer().unwrap())), [["North", "a"], ["North", "b"], ["", "c"]]);
+}
+
+#[test]
+fn shards_whose_types_differ_get_one_that_holds_them_all() {
+    let shard = |json: &str| open("a", converted(open("a.jsonl", json), Format::Parquet));
+    let mut shards = [shard(r#"{"n": 1, "id": 1790000000000000001}"#), shard(r#"{"n": 0.5, "id": 0.5}"#)];
+    let merged = MergedColumns::new(&mut shards.each_mut(), Format::Parquet).unwrap();
+    assert!(merged.columns.into_iter().map(|column| column.kind).eq([Kind::Number, Kind::Text]));
+}
+
+#[test]
+fn an_index_that_pandas_stored_as_a_range_is_a_column() {
+    assert_eq!(
+        cells(open("a", fixture("indexed.parquet")))[1][..2],
+        ["20", "My daughter took her first steps today 😍"]
+    );
 }
 
 #[test]

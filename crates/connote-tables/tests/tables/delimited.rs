@@ -45,6 +45,8 @@ fn an_accent_far_into_a_windows_file_is_read() {
 fn one_damaged_line_does_not_garble_the_others() {
     let bytes = ["text\ncafé 😍\n".as_bytes(), b"caf\xe9\n", "don’t\n".as_bytes()].concat();
     assert_eq!(texts(open("a.csv", bytes)), ["café 😍", "!caf\u{fffd}", "don’t"]);
+    let cut_first = [b"text\ncut \xf0\x9f\n", "I’m glad\n".as_bytes()].concat();
+    assert_eq!(texts(open("a.csv", cut_first)), ["!cut \u{fffd}", "I’m glad"]);
     assert_eq!(texts(open("a.csv", b"text\n\xa35 wasted\n")), ["£5 wasted"]);
 }
 
@@ -154,9 +156,8 @@ fn the_wrong_number_of_given_columns_is_refused() {
 
 #[test]
 fn tables_with_different_columns_line_up() {
-    let tables = [open("a.csv", "id,text\n1,one\n"), open("b.csv", "Text,lang\ntwo,en\n")];
-    let mut merged = MergedColumns::default();
-    tables.iter().for_each(|table| merged.add(table.columns(), &[]));
+    let mut tables = [open("a.csv", "id,text\n1,one\n"), open("b.csv", "Text,lang\ntwo,en\n")];
+    let merged = MergedColumns::new(&mut tables.each_mut(), Format::Csv).unwrap();
     let names: Vec<String> = merged.columns.iter().map(|column| column.name.clone()).collect();
     let rows = tables.into_iter().enumerate().map(|(index, mut table)| {
         let mut row = table.next().unwrap().unwrap();

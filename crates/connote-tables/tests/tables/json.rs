@@ -20,7 +20,7 @@ fn every_layout_gives_the_same_rows() {
         format!("{{\n \"data\": [\n{a},\n{b}],\n \"meta\": {{}}\n}}"),
         format!("{{\"data\": [\n{a},\n{b}]}}"),
         format!("{{\"statuses\": [{a}, {b}], \"search_metadata\": {{}}}}"),
-        format!("{{\"data\": {a}, \"matching_rules\": []}}\n{{\"data\": {b}}}"),
+        format!("{{\"data\": {a}, \"includes\": {{}}}}\n{{\"data\": {b}}}"),
         format!("{{\"count\": 2, \"responses\": [{a}, {b}]}}"),
         r#"{"id":{"0":1790000000000000001,"7":2},"text":{"0":"a, [b} \" c","7":"d"}}"#.to_owned(),
     ] {
@@ -30,9 +30,34 @@ fn every_layout_gives_the_same_rows() {
 
 #[test]
 fn a_row_is_not_taken_for_a_wrapper() {
-    for content in [r#"{"text":"a","tags":[{"name":"b"}]}"#, r#"{"text":"a","data":[{"text":"b"}]}"#] {
+    for content in [
+        r#"{"text":"a","tags":[{"name":"b"}]}"#,
+        r#"{"text":"a","data":[{"text":"b"}]}"#,
+        r#"{"note":"I lost my keys","links":[{"a":1}]}"#,
+    ] {
         assert_eq!(as_json(open("a.json", content)), format!("{content}\n"));
     }
+}
+
+#[test]
+fn a_post_is_read_whole_and_keeps_what_its_page_says_of_it() {
+    let page = r#"{"data": [{"text": "RT cut…", "author_id": "7", "referenced_tweets": [{"type": "retweeted", "id": "9"}]}], "includes": {"users": [{"id": "7", "name": "A"}], "tweets": [{"id": "9", "text": "reposted"}]}}"#;
+    let lines = [
+        page,
+        r#"{"data": {"text": "cut…", "note_tweet": {"text": "long"}}, "meta": {"n": 1}}"#,
+        r#"{"text": "cut…", "extended_tweet": {"full_text": "extended"}}"#,
+        r#"{"full_text": "full"}"#,
+        r#"{"text": "short"}"#,
+    ];
+    let read = |name| {
+        let table = open("a.jsonl", lines.join("\n"));
+        let field = table.text_field(name).unwrap();
+        table.map(|row| field.text(&mut row.unwrap())).collect::<Vec<_>>().join(",")
+    };
+    assert_eq!(
+        [None, Some("author.name"), Some("meta.n")].map(read),
+        ["reposted,long,extended,full,short", "A,,,,", ",1,,,"]
+    );
 }
 
 #[test]

@@ -84,6 +84,6 @@ fn write_together(folder: &Path, files: &[(&str, &[u8])]) -> std::io::Result<()>
     files.iter().try_for_each(|(name, _)| fs::rename(new.join(name), folder.join(name)))
 }
 
-fn sha256(bytes: &[u8]) -> String {
+pub(super) fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoder::{Sequence, Weights};
 use crate::heads::{WindowOutput, output_range};
-use crate::text::{ENGLISH, Reader, Vocabulary, is_foreign};
-use crate::{Answer, Head, MAX_CHARACTERS, Result, Token, is_blank};
+use crate::text::{ENGLISH, Reader, Vocabulary, is_foreign, says_nothing};
+use crate::{Answer, Head, MAX_CHARACTERS, Result, Token};
 use explain::{Probed, evidence};
 
 pub use explain::{Evidence, Word};
@@ -51,7 +51,7 @@ impl Status {
     pub(crate) fn of(text: &str) -> Self {
         if text.len() > MAX_CHARACTERS && text.chars().nth(MAX_CHARACTERS).is_some() {
             Self::TooLong
-        } else if is_blank(text) {
+        } else if says_nothing(text) {
             Self::Empty
         } else {
             Self::Ok

@@ -97,6 +97,8 @@ impl ModelFiles {
         if base == OwnLabels::DEFAULT_BASE {
             manifest.languages = vec![crate::text::ENGLISH.to_owned()];
         }
+        // There are no files to hash yet, and the model's own hash must change with its words.
+        manifest.sha256.insert("words".into(), super::folder::sha256(words.join("\n").as_bytes()));
         let reference: Vec<&str> = REFERENCE.lines().collect();
         if precision == Precision::Int8 {
             let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(|e| Error::Data(e.to_string()))?;

@@ -19,6 +19,14 @@ pub fn is_blank(text: &str) -> bool {
     ["", "n/a", "#n/a", "na", "<na>", "nan", "null"].iter().any(|blank| text.eq_ignore_ascii_case(blank))
 }
 
+/// Whether a text says nothing: it is blank, a few dashes or dots, or what Reddit leaves of a deleted post.
+pub(crate) fn says_nothing(text: &str) -> bool {
+    let text = text.trim();
+    is_blank(text)
+        || ["-–—", ".…"].iter().any(|marks| text.chars().all(|c| marks.contains(c)))
+        || ["n.a.", "[deleted]", "[removed]"].iter().any(|nothing| text.eq_ignore_ascii_case(nothing))
+}
+
 /// The same for texts that differ only in letter case, spacing, mentions and links.
 pub(crate) fn duplicate_key(text: &str) -> String {
     let cleaned = Cleaned::new(text, Reading { normalize: true, spell_emoji: false, window: 0 });

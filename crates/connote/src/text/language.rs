@@ -62,7 +62,8 @@ pub(crate) fn is_foreign(text: &str, vocabulary: &Vocabulary) -> Result<bool> {
     let text = text.replace(GAP, " ").replace("[NEWLINE]", " ");
     let text = if text.is_ascii() { text } else { text.nfc().collect() };
     let is_tag = |piece: &&str| piece.starts_with(['@', '#']) || piece.contains("://") || piece.starts_with("www.");
-    let pieces: Vec<&str> = text.split_whitespace().filter(|piece| !is_tag(piece)).collect();
+    let is_face = |piece: &&str| piece.contains('(') && piece.contains(')') && piece.chars().count() <= 12;
+    let pieces: Vec<&str> = text.split_whitespace().filter(|piece| !is_tag(piece) && !is_face(piece)).collect();
     let words: Vec<&str> = pieces.iter().flat_map(|piece| WORD.find_iter(piece)).map(|word| word.as_str()).collect();
     let (latin, other): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| word.is_ascii() || is_latin(word));
     let lowered: Vec<String> = latin.iter().map(|word| word.to_lowercase()).collect();
@@ -70,7 +71,8 @@ pub(crate) fn is_foreign(text: &str, vocabulary: &Vocabulary) -> Result<bool> {
 
     // In bytes, because a Chinese character or a Hindi syllable says as much as several Latin letters.
     let other_bytes: usize = other.iter().map(|word| bytes_in_one_script(word)).sum();
-    if other_bytes > latin.concat().len() * if english > 0 { 3 } else { 1 } {
+    let is_loanword = !latin.is_empty() && other.len() == 1 && other[0].chars().count() <= 3;
+    if other_bytes > latin.concat().len() * if english > 0 { 3 } else { 1 } && !is_loanword {
         return Ok(true);
     } else if latin.len() < 3 || english * 8 >= latin.len() {
         return Ok(false);

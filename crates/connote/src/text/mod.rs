@@ -14,8 +14,8 @@ use crate::encoder::Sequence;
 use crate::{Error, Head, Result};
 use clean::Cleaned;
 
-pub(crate) use clean::duplicate_key;
 pub use clean::{GAP, is_blank};
+pub(crate) use clean::{duplicate_key, says_nothing};
 pub(crate) use language::is_foreign;
 pub(crate) use vocabulary::Vocabulary;
 

@@ -22,11 +22,11 @@ pub(super) struct Sheet {
     pub is_visible: bool,
 }
 
-fn damaged(cause: impl std::fmt::Display) -> io::Error {
+pub(super) fn damaged(cause: impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("it is cut short, damaged or locked with a password ({cause})"))
 }
 
-fn open(path: &Path) -> io::Result<Sheets<BufReader<File>>> {
+pub(super) fn open(path: &Path) -> io::Result<Sheets<BufReader<File>>> {
     let file = || File::open(path).map(BufReader::new);
     if !head(file()?, 2)?.starts_with(b"PK") {
         return Xls::new(file()?).map(Sheets::Xls).map_err(damaged);

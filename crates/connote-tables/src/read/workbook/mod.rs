@@ -1,6 +1,7 @@
 //! Chooses a workbook's sheet and finds its table.
 
 mod cells;
+mod merges;
 
 use std::io;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use super::{Plan, ReadOptions, Rows, SAMPLE, Table};
 use crate::columns::same_name;
 use crate::{Cell, Error, Format, Result, Row};
 use cells::{Sheet, sheet_rows, sheets};
+use merges::TallMerges;
 
 pub(super) fn open(name: &str, source: &Arc<Source>, options: &ReadOptions) -> Result<Table> {
     let all = sheets(source).map_err(Error::reading(name))?;
@@ -36,7 +38,7 @@ pub(super) fn open(name: &str, source: &Arc<Source>, options: &ReadOptions) -> R
     let tests: [&dyn Fn(&Table) -> bool; 4] = [
         &|table| !table.columns().is_empty(),
         &has_wanted,
-        &|table| table.has_prose() && !matches!(table.text_column(), Err(Error::DoubtfulHeader { .. })),
+        &|table| table.prose_columns() > 0 || table.has_text_name(),
         // A cover sheet is a column of remarks.
         &|table| table.columns().len() > 1 || table.has_text_name(),
     ];
@@ -77,13 +79,17 @@ fn plan(source: &Source, sheet: &str, options: &ReadOptions) -> io::Result<Plan>
     let header = Header::find(&records, &options.wanted, options.columns.as_deref());
 
     let (sheet, skipped, repeat) = (sheet.to_owned(), header.titles + header.rows, header.as_written.clone());
+    let merges = TallMerges::find(source, &sheet)?;
     let start = move |source: &Source, columns: &[String]| {
+        let mut filled_down = merges.clone();
         let (width, repeat) = (columns.len(), repeat.clone());
         let padded = move |mut row: Row| {
             row.cells.resize(row.cells.len().max(width), Cell::Null);
             row
         };
-        let rows = sheet_rows(source, &sheet).skip(skipped).map(move |row| row.map(shifted).map(padded));
+        let rows = sheet_rows(source, &sheet)
+            .skip(skipped)
+            .map(move |row| row.map(|row| filled_down.fill(row)).map(shifted).map(padded));
         let is_kept = move |row: &Row| is_data(row.cells.iter().map(Cell::text), &repeat);
         Ok(Box::new(rows.filter(move |row| row.as_ref().map_or(true, &is_kept))) as Rows)
     };
