@@ -1,4 +1,4 @@
-"""A built-in model on `fixtures/behaviour.csv`: what it gets right, and how it moves when what should not matter changes.
+"""A built-in model on `fixtures/behaviour.csv`: what it gets right, and how needless changes move it.
 
 python benches/behaviour.py [MODEL]
 """

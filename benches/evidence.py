@@ -2,8 +2,8 @@
 
     python benches/evidence.py TEXTS.csv [--model MODEL] [--limit N]
 
-For each head, the evidence words are deleted, and then as many words drawn at random, and the fall in the probability of
-the first answer is compared.
+For each head, the evidence words are deleted, and then as many words drawn at random, and the fall in the probability
+of the first answer is compared.
 """
 
 import argparse

@@ -12,7 +12,7 @@ from pathlib import Path
 from command import CONNOTE, connote, write_lines
 
 KILLS = 20
-ROWS = 24_000
+ROWS = 20_000
 
 
 def main() -> None:
@@ -23,13 +23,14 @@ def main() -> None:
         for extension in ["csv", "jsonl", "parquet"]:
             clean, out = folder / f"clean.{extension}", folder / f"out.{extension}"
             # The kills share out most of a run, with a few soon after the start.
-            longest = 0.5 + 1.2 * connote("predict", "-i", source, "-o", clean).seconds / KILLS
+            longest = 0.5 + connote("predict", "-i", source, "-o", clean).seconds / KILLS
             arguments, kills = ["predict", "-i", source, "-o", out, "--resume"], 0
             while kills < KILLS:
                 try:
                     command = [str(CONNOTE), "--threads", "2", *map(str, arguments)]
-                    subprocess.run(command, timeout=draw.uniform(0.02, 1.3 * longest), check=True, capture_output=True)
-                    break
+                    subprocess.run(command, timeout=draw.uniform(0.02, 1.2 * longest), check=True, capture_output=True)
+                    assert out.read_bytes() == clean.read_bytes(), f"the {extension} files differ"
+                    out.unlink()
                 except subprocess.TimeoutExpired:
                     kills += 1
             summary = connote(*arguments).notes.splitlines()[-1]

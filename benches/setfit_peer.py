@@ -2,8 +2,8 @@
 
     python benches/setfit_peer.py DATA_DIR [--seeds 0 1 2] [--threads N]
 
-Most of a batch is padding, so its texts go through the encoder in groups of like length. The gradients are the same, and
-SetFit takes under half its usual time.
+Most of a batch is padding, so its texts go through the encoder in groups of like length. The gradients are the same,
+and SetFit is much quicker than usual.
 """
 
 import argparse
