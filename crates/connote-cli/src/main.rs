@@ -13,6 +13,7 @@ mod output;
 mod predict;
 mod report;
 mod sample;
+mod serve;
 mod train;
 mod training;
 
@@ -20,7 +21,7 @@ use std::num::NonZeroU16;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use connote::InstructionSet;
 
 /// Every layer allocates and frees large buffers, which the system allocator would hand back to the kernel each time.
@@ -33,8 +34,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Threads to use [default: one for each core]
-    #[arg(long, global = true, value_name = "N")]
+    /// Threads to use [default: one for each core that may be used]
+    #[arg(long, global = true, value_name = "N", env = "CONNOTE_THREADS")]
     threads: Option<NonZeroU16>,
 }
 
@@ -47,10 +48,12 @@ enum Command {
     Eval(eval::Args),
     Distill(distill::Args),
     Export(export::Args),
+    Serve(serve::Args),
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let command = Cli::command().mut_subcommand("serve", |serve| serve.mut_args(serve::with_variable));
+    match run(Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -76,6 +79,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Train(args) => train::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Distill(args) => distill::run(args),
+        Command::Serve(args) => serve::run(args),
         Command::Export(args) => export::run(args),
     }
 }

@@ -46,6 +46,12 @@ impl Args {
         self.model.as_deref().unwrap_or(if self.has_own_labels() { OwnLabels::DEFAULT_BASE } else { DEFAULT })
     }
 
+    /// The name with no folders, which may be named after people.
+    pub fn public_name(&self) -> String {
+        let folder = std::fs::canonicalize(self.name()).ok().filter(|path| path.is_dir() && self.name() != DEFAULT);
+        folder.and_then(|path| Some(path.file_name()?.display().to_string())).unwrap_or_else(|| self.name().to_owned())
+    }
+
     pub fn is_given(&self) -> bool {
         self.model.is_some() || self.has_own_labels()
     }
@@ -80,6 +86,13 @@ impl RunArgs {
         let model = Model::from_files(&files, self.choice.name())?;
         Ok(if self.any_language { model.for_any_language() } else { model })
     }
+}
+
+pub fn find_head(model: &Model, name: &str, fix: &str) -> Result<usize> {
+    model.heads().iter().position(|head| head.name.to_lowercase() == name.to_lowercase()).with_context(|| {
+        let heads: Vec<&str> = model.heads().iter().map(|head| &*head.name).collect();
+        format!("the model has no head {name:?}. Its heads are: {}. {fix}", heads.join(", "))
+    })
 }
 
 /// A label may have several words in a cell, or several rows.

@@ -12,8 +12,8 @@ pub enum Error {
     UnknownFormat { file: String, fix: &'static str },
     #[error("{file} has no column {name:?}. Its columns are: {columns}. Pass one with {option}")]
     NoSuchColumn { file: String, name: String, columns: String, option: &'static str },
-    #[error("{file} {problem}. Its sheets are: {sheets}. Pass one with --sheet")]
-    Sheet { file: String, problem: String, sheets: String },
+    #[error("{file} {problem}. Its sheets are: {}. Pass one with --sheet", sheets.join(", "))]
+    Sheet { file: String, problem: String, sheets: Vec<String> },
     #[error("{0}. Write CSV or Parquet instead")]
     TooBigForSheet(String),
     #[error("every row of {file} has {found} fields, and --columns names {named}")]

@@ -65,14 +65,11 @@ pub struct Scored {
 impl Scored {
     pub fn new(model: &Model, named_heads: &labelled::Heads, tables: Vec<Table>, text: Option<&str>) -> Result<Self> {
         let find = |(name, _): &(String, HeadKind)| {
-            model.heads().iter().position(|head| head.name.to_lowercase() == name.to_lowercase()).with_context(|| {
-            let heads: Vec<&str> = model.heads().iter().map(|head| &*head.name).collect();
-            format!(
-                "the model has no head {name:?}. Its heads are: {}. Pair one with a column, as in --label {}={name}",
-                heads.join(", "),
-                heads[0]
+            model::find_head(
+                model,
+                name,
+                &format!("Pair one with a column, as in --label {}={name}", model.heads()[0].name),
             )
-        })
         };
         let chosen: Vec<usize> = named_heads.named()?.iter().map(find).collect::<Result<_>>()?;
         let heads: Vec<_> = chosen.iter().map(|&head| model.heads()[head].clone()).collect();

@@ -101,7 +101,8 @@ pub fn run(mut args: Args) -> Result<()> {
     let mut tally = Tally::new(&inputs, args.output.is_some() || !std::io::stdout().is_terminal());
     let mut sink =
         Sink::new(output.writer(), layout, &model, record.as_ref(), &args).map_err(output::unwritable(&args.output))?;
-    let mut labeller = Labeller::new(&model, &settings, journal.as_mut());
+    let predict = |texts: &[&str]| if args.explain { model.explain(texts) } else { model.predict(texts) };
+    let mut labeller = Labeller::new(&predict, settings.shard, journal.as_mut());
     for (index, mut input) in inputs.into_iter().enumerate() {
         while let Some(chunk) = labeller.next_chunk(&mut input)? {
             tally.add(&input.table, &chunk);
@@ -166,7 +167,7 @@ impl Args {
             "format": format.map(|format| format!("{format:?}").to_lowercase()),
             "verbatim": self.verbatim,
         });
-        Ok(Record::new(self.model.choice.name(), model, &self.settings(), settings, inputs)?)
+        Ok(Record::new(&self.model.choice.public_name(), model, &self.settings(), settings, inputs)?)
     }
 }
 

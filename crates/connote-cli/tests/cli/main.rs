@@ -11,4 +11,6 @@ mod predict;
 mod readme;
 mod report;
 mod sandbox;
+mod serve;
+mod server;
 mod train;

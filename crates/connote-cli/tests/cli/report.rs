@@ -1,4 +1,4 @@
-//! What a report says. `browser/` tests how it looks.
+//! What a report says. `tests/test_report.py` tests how it looks.
 
 use crate::sandbox::Sandbox;
 

@@ -69,8 +69,13 @@ impl Sandbox {
 
     /// Runs a shell command line, with connote on the path and `$F` as the fixtures' folder.
     pub fn shell(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
         let binaries = Path::new(env!("CARGO_BIN_EXE_connote")).parent().unwrap();
-        Command::new("bash")
+        let mut command = Command::new("bash");
+        command
             .args(["-o", "pipefail", "-ec", line])
             .current_dir(&self.folder)
             .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
@@ -81,9 +86,8 @@ impl Sandbox {
             ])
             .env_remove("HF_HUB_CACHE")
             .env_remove("HF_HUB_OFFLINE")
-            .env("NO_PROXY", "127.0.0.1")
-            .output()
-            .unwrap()
+            .env("NO_PROXY", "127.0.0.1");
+        command
     }
 
     /// The standard output of a command that must succeed.

@@ -52,9 +52,7 @@ impl Added {
 
     /// Evidence is its words, and in JSON their offsets too.
     pub fn cell(self, heads: &[Head], text: &str, prediction: &Prediction, format: Format) -> Cell {
-        // By way of the shortest decimal, so that 0.1 is not written as 0.10000000149.
-        let number = |value: f32| Cell::Number(value.to_string().parse().unwrap_or(f64::NAN));
-        let probability = |value: f32| Cell::Number((f64::from(value) * 1e6).round() / 1e6);
+        let probability = |score| Cell::Number(probability(score));
         match self {
             Self::Status => Cell::Text(prediction.status.as_str().to_owned()),
             _ if prediction.answers.is_empty() => Cell::Null,
@@ -69,10 +67,20 @@ impl Added {
                 Verdict::Label { confidence, .. } if self == Self::Confidence(head) => probability(confidence),
                 Verdict::Label { label, .. } => Cell::Text(label.to_owned()),
                 Verdict::Labels(labels) => Cell::List(labels.into_iter().map(String::from).collect()),
-                Verdict::Value(value) => number(value),
+                Verdict::Value(number) => Cell::Number(value(number)),
             },
         }
     }
+}
+
+/// A probability as every interface gives it.
+pub fn probability(score: f32) -> f64 {
+    (f64::from(score) * 1e6).round() / 1e6
+}
+
+/// A numeric answer by way of its shortest decimal, so that 0.1 is not given as 0.10000000149.
+pub fn value(number: f32) -> f64 {
+    number.to_string().parse().unwrap_or(f64::NAN)
 }
 
 /// Refuses heads and labels whose names would give two columns one name.

@@ -9,14 +9,14 @@ mod record;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use connote::{Model, Prediction, Status};
+use connote::{Prediction, Status};
 use connote_tables::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{Input, Result};
 use cache::Cache;
 
-pub use columns::{Added, check_names};
+pub use columns::{Added, check_names, probability, value};
 pub use journal::Journal;
 pub use layout::Layout;
 pub use record::Record;
@@ -84,9 +84,12 @@ pub struct Chunk {
     pub predictions: Vec<Prediction>,
 }
 
+/// A model's `predict` or `explain`, or a server's queue for them.
+pub type Predict<'a> = &'a dyn Fn(&[&str]) -> connote::Result<Vec<Prediction>>;
+
 pub struct Labeller<'a> {
-    model: &'a Model,
-    settings: &'a Settings,
+    predict: Predict<'a>,
+    shard: Shard,
     cache: Cache,
     journal: Option<&'a mut Journal>,
     /// In all the inputs, other shards' included.
@@ -94,13 +97,13 @@ pub struct Labeller<'a> {
 }
 
 impl<'a> Labeller<'a> {
-    pub fn new(model: &'a Model, settings: &'a Settings, journal: Option<&'a mut Journal>) -> Self {
-        Self { model, settings, cache: Cache::new(), journal, rows_read: 0 }
+    pub fn new(predict: Predict<'a>, shard: Shard, journal: Option<&'a mut Journal>) -> Self {
+        Self { predict, shard, cache: Cache::new(), journal, rows_read: 0 }
     }
 
     /// Labels the next rows of `input`, if it has any.
     pub fn next_chunk(&mut self, input: &mut Input) -> Result<Option<Chunk>> {
-        let (threads, shard) = (rayon::current_num_threads(), self.settings.shard);
+        let (threads, shard) = (rayon::current_num_threads(), self.shard);
         let (mut rows, mut texts, mut bytes) = (Vec::new(), Vec::new(), 0);
         while rows.len() < ROWS_PER_THREAD * threads
             && bytes < BYTES_PER_THREAD * threads
@@ -129,9 +132,8 @@ impl<'a> Labeller<'a> {
 
     fn predictions(&mut self, texts: &[&str]) -> Result<Vec<Prediction>> {
         let mut predictions = self.journal.as_mut().map_or(Ok(Vec::new()), |journal| journal.replay(texts))?;
-        let (model, explain, rest) = (self.model, self.settings.explain, &texts[predictions.len()..]);
-        let fresh =
-            self.cache.predictions(rest, |new| if explain { model.explain(new) } else { model.predict(new) })?;
+        let rest = &texts[predictions.len()..];
+        let fresh = self.cache.predictions(rest, self.predict)?;
         if let Some(journal) = &mut self.journal {
             journal.add(rest, &fresh)?;
         }

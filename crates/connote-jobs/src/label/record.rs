@@ -66,7 +66,7 @@ impl Record {
         };
         Ok(Self {
             connote: env!("CARGO_PKG_VERSION").to_owned(),
-            model: if Path::new(name).is_dir() { without_folders(name) } else { name.to_owned() },
+            model: name.to_owned(),
             model_sha256: model.hash().to_owned(),
             labelling: labelling.clone(),
             other_settings,

@@ -129,7 +129,7 @@ impl Summary {
             );
         }
         Ok(html! {
-            h2 { "By " (self.settings.by[split]) }
+            h2 { "By " (self.split_names[split]) }
             p.note { "Texts in each group: " (sizes.join(", ")) "." }
             @for (head, about) in self.heads.iter().enumerate() {
                 @let of = |label| groups.iter().map(|(_, name, counts)| (name.clone(), self.estimate(counts, head, label))).collect::<Vec<_>>();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use connote::{HeadKind, Model, Status, Verdict, label_key};
-use connote_tables::{Row, Table};
+use connote_tables::{Field, Row, Table};
 use indexmap::{IndexMap, IndexSet};
 
 use super::Settings;
@@ -28,6 +28,7 @@ pub struct Summary {
     pub(super) refused: BTreeMap<String, usize>,
     /// For each `by` field, its groups by key, each with its name.
     pub(super) splits: Vec<IndexMap<String, (String, Counts)>>,
+    pub(super) split_names: Vec<String>,
     pub(super) timeline: Timeline,
     pub(super) crossed: Option<Crossed>,
     pub(super) quotes: Quotes,
@@ -101,6 +102,7 @@ impl Summary {
             all: Counts::default(),
             refused: BTreeMap::new(),
             splits: vec![IndexMap::new(); settings.by.len()],
+            split_names: Vec::new(),
             timeline: Timeline::default(),
             crossed: None,
             quotes: Quotes::default(),
@@ -117,6 +119,10 @@ impl Summary {
         self.may_be_other_text |= needs_text && columns.text_name.is_none() && table.prose_columns() > 1;
         if self.heads.is_empty() {
             self.start(&columns);
+            let name = |(field, given): (&Field, &String)| {
+                if given.starts_with('#') { &table.columns()[field.column] } else { given }.clone()
+            };
+            self.split_names = columns.by.iter().zip(&self.settings.by).map(name).collect();
         }
         if !self.heads.iter().map(|head| &head.name).eq(columns.heads.iter().map(|head| &head.name)) {
             return Err(Error::Unsuitable(format!("{file} has other heads than the files before it")));
@@ -152,7 +158,7 @@ impl Summary {
         let values = heads.map(|(head, at)| head.read(&row.cells[at.verdict])).collect::<Result<Vec<_>, _>>()?;
         self.all.add(&values);
         let mut groups = Vec::new();
-        for ((split, field), name) in self.splits.iter_mut().zip(&columns.by).zip(&self.settings.by) {
+        for ((split, field), name) in self.splits.iter_mut().zip(&columns.by).zip(&self.split_names) {
             let group = field.get(row).text().trim().to_owned();
             let entry = split.entry(label_key(&group));
             groups.push(entry.index());

@@ -19,6 +19,8 @@ pub struct WriteOptions {
     pub compression: Option<Compression>,
     /// Without it, CSV and TSV text that a spreadsheet would run gains an apostrophe.
     pub verbatim: bool,
+    /// Starts CSV and TSV with the mark by which Excel knows UTF-8.
+    pub byte_order_mark: bool,
     /// Columns of a workbook that offer a list of values to pick from.
     pub choices: Vec<(usize, Vec<String>)>,
     /// How the table was made, for a workbook's comment or Parquet's metadata.
@@ -48,7 +50,10 @@ impl<'a> Writer<'a> {
         options: &WriteOptions,
     ) -> Result<Self> {
         let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
-        let out = Packed::new(out, options.compression.filter(|_| !format.is_binary()))?;
+        let mut out = Packed::new(out, options.compression.filter(|_| !format.is_binary()))?;
+        if options.byte_order_mark && matches!(format, Format::Csv | Format::Tsv) {
+            out.write_all("\u{feff}".as_bytes())?;
+        }
         Ok(Self(match format {
             Format::Text | Format::Csv => Box::new(text::Delimited::new(out, b',', names, options.verbatim)?),
             Format::Tsv => Box::new(text::Delimited::new(out, b'\t', names, options.verbatim)?),

@@ -24,7 +24,7 @@ pub(super) fn open(name: &str, source: &Arc<Source>, options: &ReadOptions) -> R
         Table::new(name, source, plan, options)
     };
     let unclear = |problem: String| {
-        let sheets = all.iter().map(|sheet| &*sheet.name).collect::<Vec<_>>().join(", ");
+        let sheets = all.iter().map(|sheet| sheet.name.clone()).collect();
         Error::Sheet { file: name.to_owned(), problem, sheets }
     };
     if let Some(asked) = &options.sheet {

@@ -20,3 +20,19 @@ def browser():
 @pytest.fixture(scope="session")
 def connote():
     return lambda *arguments: subprocess.run([ROOT / "target/release/connote", *arguments], check=True)
+
+
+@pytest.fixture(scope="session")
+def serve():
+    """Starts a server with the given options, and gives its address."""
+    servers = []
+
+    def start(*options):
+        command = [ROOT / "target/release/connote", "serve", "--port=0", *options]
+        servers.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        return servers[-1].stderr.readline().split()[-1]
+
+    yield start
+    for server in servers:
+        server.terminate()
+        assert server.wait() == 0
