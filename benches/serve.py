@@ -58,7 +58,8 @@ async def overload(server: subprocess.Popen[bytes], port: int, tweets: list[str]
         waiting.discard(task)
         statuses[task.result().status] += 1
 
-    probes, megabytes, started, sent = [], [], time.perf_counter(), 0
+    probes: list[asyncio.Task[Answer]] = []
+    megabytes, started, sent = [], time.perf_counter(), 0
     prober = Client(port)
     while (elapsed := time.perf_counter() - started) < seconds:
         for _ in range(int(elapsed * rate) - sent):

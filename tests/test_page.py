@@ -51,7 +51,7 @@ def downloaded(page, press):
 
 
 def read_rows(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -120,3 +120,24 @@ def test_a_sheet_can_be_chosen_and_a_bad_file_is_named(visit, url):
     expect(page.get_by_label("Column with the texts").locator("option:checked")).to_have_text("why")
     page.get_by_role("button", name="Label the file").click()
     expect(page.get_by_text("Done: 3 rows")).to_be_visible()
+
+
+def test_no_row_is_lost_to_a_header_and_no_column_is_taken_for_another(visit, url):
+    page = visit(url)
+
+    def label(content, choose):
+        page.locator("#file").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": content})
+        expect(page.get_by_text("a.csv is ready")).to_be_visible()
+        choose()
+        page.get_by_role("button", name="Label the file").click()
+        return read_rows(downloaded(page, page.get_by_role("button", name="labelled file").click).path())
+
+    def tick():
+        page.get_by_label("The first row is data").check()
+        expect(page.locator("#column option:checked")).to_have_text("column 1")
+
+    assert len(label(b"I lost my keys today.\nThe bus was late again.\n", tick)) == 2
+    rows = label(
+        b"id,#1,#2\n1,I love it so much,I hate it so much\n", lambda: page.select_option("#column", label="#1")
+    )
+    assert rows[0]["pred_polarity"] == "positive"

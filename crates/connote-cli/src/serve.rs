@@ -4,7 +4,7 @@ use std::net::{TcpListener, ToSocketAddrs};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction};
 use connote_server::Config;
@@ -29,7 +29,7 @@ pub struct Args {
     /// Listen beyond loopback with no key, as behind a gateway that checks callers
     #[arg(long)]
     no_auth: bool,
-    /// A name that browsers reach the server by, besides localhost and its address. May be repeated
+    /// A name that browsers reach the server by, with its port if that is not 80 or 443. May be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     allow_host: Vec<String>,
     /// The head that /predict answers for [default: the first]
@@ -75,6 +75,9 @@ pub fn run(args: Args) -> Result<()> {
     let api_key = args.api_key.map(|key| key.trim().to_owned());
     let is_usable = |key: &String| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
     ensure!(api_key.iter().all(is_usable), "the API key must be visible ASCII characters, and not empty");
+    if let Some(url) = args.allow_host.iter().find(|name| name.contains('/')) {
+        bail!("--allow-host takes a name such as tools.example or tools.example:8443, not {url}");
+    }
     let (host, port) = (args.host.trim_matches(['[', ']']), args.port);
     let cannot_listen = || format!("cannot listen on {host}, port {port}");
     let addresses: Vec<_> = (host, port).to_socket_addrs().with_context(cannot_listen)?.collect();

@@ -1,13 +1,13 @@
 //! `POST /v1/predict`: every head's answer for each text, and a status for each.
 
-use std::fmt;
-
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use connote::{Head, Prediction, Verdict};
 use connote_jobs::label::{probability, value};
+use connote_tables::Cell;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::{Error, Server, State};
@@ -120,18 +120,8 @@ struct Text(String);
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Lossy;
-        impl de::Visitor<'_> for Lossy {
-            type Value = Text;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a string")
-            }
-
-            fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Text, E> {
-                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
-            }
-        }
-        deserializer.deserialize_bytes(Lossy)
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let text = json.get().starts_with('"').then(|| Self(Cell::Json(json).text().into_owned()));
+        text.ok_or_else(|| de::Error::custom("expected a string or null"))
     }
 }

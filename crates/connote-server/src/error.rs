@@ -41,6 +41,12 @@ pub(crate) struct ErrorBody {
     error_type: &'static str,
 }
 
+impl Error {
+    pub fn body_too_large() -> Self {
+        Self::TooLarge("it is over the limit of size that /info gives".into())
+    }
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let (status, error_type) = match self {
@@ -69,7 +75,7 @@ impl IntoResponse for Error {
 impl From<JsonRejection> for Error {
     fn from(rejection: JsonRejection) -> Self {
         match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Self::TooLarge("the body is over the limit that /info gives".into()),
+            StatusCode::PAYLOAD_TOO_LARGE => Self::body_too_large(),
             StatusCode::UNSUPPORTED_MEDIA_TYPE => Self::NotJson,
             StatusCode::UNPROCESSABLE_ENTITY => Self::Invalid(rejection.body_text()),
             _ => Self::Malformed(rejection.body_text()),

@@ -1,8 +1,10 @@
 //! What every request passes through: who may ask, and for how long.
 
 use std::net::IpAddr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
@@ -20,8 +22,13 @@ pub(crate) async fn watch(server: State, request: Request, next: Next) -> Respon
     let (started, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     let is_probe = request.method() == Method::GET && ["/health", "/ready"].contains(&route);
+    let _answering = server.metrics.answering();
+    let limit = if route == files::UPLOAD { server.config.max_file_bytes } else { server.config.max_body_bytes };
     let mut response = if !is_probe && is_from_another_site(&server, request.headers()) {
         Error::OtherOrigin.into_response()
+    } else if request.headers().contains_key(header::EXPECT) && request.body().size_hint().lower() > limit as u64 {
+        // It is waiting to be told to send. One that is sending already would miss an answer that came this early.
+        Error::body_too_large().into_response()
     } else if route == files::UPLOAD {
         // A large file may take longer, as long as it keeps coming.
         next.run(request).await
@@ -35,6 +42,9 @@ pub(crate) async fn watch(server: State, request: Request, next: Next) -> Respon
         (header::CACHE_CONTROL, "no-store"),
     ];
     response.headers_mut().extend(fixed.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    if server.is_stopping.load(Relaxed) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     server.metrics.answered(route, response.status(), started.elapsed());
     response
 }
@@ -47,7 +57,8 @@ fn is_from_another_site(server: &Server, headers: &HeaderMap) -> bool {
     let name = |authority: &str| authority.parse::<Authority>().map_or(String::new(), |it| it.host().to_lowercase());
     let is_allowed = |authority| server.config.allowed_hosts.iter().any(|allowed| name(allowed) == name(authority));
     let origin_host = origin.map(|origin| origin.split_once("://").map_or("null", |(_, authority)| authority));
-    if origin_host.is_some_and(|origin| !origin.eq_ignore_ascii_case(host) && !is_allowed(origin)) {
+    let mut own_origins = server.config.allowed_hosts.iter().map(String::as_str).chain([host]);
+    if origin_host.is_some_and(|origin| !own_origins.any(|own| own.eq_ignore_ascii_case(origin))) {
         return true;
     }
     let is_own = name(host) == "localhost" || name(host).trim_matches(['[', ']']).parse::<IpAddr>().is_ok();

@@ -4,6 +4,7 @@
 //! Nothing here writes a user's text to a log.
 
 mod api;
+mod connections;
 mod error;
 mod files;
 mod guard;
@@ -17,11 +18,11 @@ mod tei;
 use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use connote::Model;
 
@@ -48,6 +49,7 @@ pub struct Config {
 struct Server {
     config: Config,
     is_on_loopback: bool,
+    is_stopping: AtomicBool,
     queue: Arc<Queue>,
     metrics: Arc<metrics::Metrics>,
     files: files::Files,
@@ -61,26 +63,22 @@ pub fn serve(listener: TcpListener, model: Model, config: Config, ready: impl Fn
     let metrics = Arc::new(metrics::Metrics::new());
     let queue = Queue::start(model, &config, metrics.clone())?;
     let is_on_loopback = listener.local_addr()?.ip().to_canonical().is_loopback();
-    let server = Arc::new(Server { config, is_on_loopback, queue, metrics, files: files::Files::new() });
+    let server = Arc::new(Server {
+        config,
+        is_on_loopback,
+        is_stopping: false.into(),
+        queue,
+        metrics,
+        files: files::Files::new(),
+    });
     // Each waiting request holds a connection, and the usual limit of 1,024 would be met before the queue is full.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     listener.set_nonblocking(true)?;
     // The model takes all the time, so one thread is enough for the rest.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let (stop, drained) = (stop_signal()?, stop_signal()?);
         tokio::spawn(files::expire(server.clone()));
-        ready();
-        let patience = async {
-            drained.await;
-            tokio::time::sleep(server.config.timeout + Duration::from_secs(1)).await;
-        };
-        // By then every request has its answer, and a connection that is still open is one that never sent a whole one.
-        tokio::select! {
-            served = axum::serve(listener, routes(&server)).with_graceful_shutdown(stop) => served,
-            () = patience => Ok(()),
-        }
+        connections::serve(&server, tokio::net::TcpListener::from_std(listener)?, routes(&server), ready).await
     });
     server.files.remove_all();
     served
@@ -106,18 +104,4 @@ fn routes(server: &Arc<Server>) -> Router {
         .layer(DefaultBodyLimit::max(server.config.max_body_bytes))
         .layer(middleware::from_fn_with_state(server.clone(), guard::watch))
         .with_state(server.clone())
-}
-
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { _ = tokio::signal::ctrl_c().await })
 }

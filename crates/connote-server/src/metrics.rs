@@ -18,6 +18,7 @@ pub(crate) struct Metrics {
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
     texts: Family<Labels<1>, Counter>,
     batch_sizes: Histogram,
+    pub in_flight: Gauge,
     pub queued: Gauge,
     pub abandoned: Counter,
 }
@@ -30,6 +31,7 @@ impl Metrics {
             durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 2.0, 17))),
             texts: Family::default(),
             batch_sizes: Histogram::new(exponential_buckets(1.0, 2.0, 8)),
+            in_flight: Gauge::default(),
             queued: Gauge::default(),
             abandoned: Counter::default(),
         };
@@ -37,9 +39,22 @@ impl Metrics {
         it.registry.register("request_duration_seconds", "Time to answer", it.durations.clone());
         it.registry.register("texts", "Texts given to the model", it.texts.clone());
         it.registry.register("batch_texts", "Texts in a batch", it.batch_sizes.clone());
+        it.registry.register("requests_in_flight", "Requests that are being answered", it.in_flight.clone());
         it.registry.register("queued_requests", "Requests that are waiting", it.queued.clone());
         it.registry.register("abandoned_requests", "Requests dropped as their clients had gone", it.abandoned.clone());
         it
+    }
+
+    /// Counts a request as in flight until the result is dropped, which it also is if the client leaves.
+    pub fn answering(&self) -> impl Drop {
+        struct InFlight<'a>(&'a Gauge);
+        impl Drop for InFlight<'_> {
+            fn drop(&mut self) {
+                self.0.dec();
+            }
+        }
+        self.in_flight.inc();
+        InFlight(&self.in_flight)
     }
 
     pub fn answered(&self, route: &str, status: StatusCode, time: Duration) {

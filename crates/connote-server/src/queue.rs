@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use connote::{MAX_CHARACTERS, Model, Prediction};
+use connote::{Model, Prediction, Status};
 use tokio::sync::oneshot;
 
 use crate::metrics::Metrics;
@@ -18,6 +18,8 @@ use crate::{Config, Error};
 
 /// About how many tokens a batch has. More would add to the wait and not to the rate.
 const BATCH_TOKENS: usize = 256;
+/// A text with more takes long enough that others should not wait for it.
+const LONG_TEXT_TOKENS: usize = 8 * BATCH_TOKENS;
 /// A request is large if it is over this share of what the queue may hold. It then counts as only that much against
 /// others, since it takes only its turn from them.
 const LARGE: f64 = 0.125;
@@ -38,13 +40,14 @@ struct Waiting {
     turns: VecDeque<Turn>,
     /// Tokens a second for one worker, as a running mean.
     rate: f64,
-    /// Workers that are on a text longer than a batch, and on other batches.
+    /// Workers that are on a long text, and on other batches.
     on_long_texts: usize,
     on_batches: usize,
 }
 
 struct Request {
     texts: Vec<String>,
+    tokens: Vec<usize>,
     explain: bool,
     progress: Mutex<Progress>,
 }
@@ -101,12 +104,13 @@ impl Queue {
             let _ = reply.send(Ok(Vec::new()));
             return Ok(replied);
         }
-        let (tokens, mut waiting) = (texts.iter().map(|text| tokens(text, explain)).sum(), self.lock());
+        let each: Vec<usize> = texts.iter().map(|text| tokens(text, explain)).collect();
+        let (tokens, mut waiting) = (each.iter().sum(), self.lock());
         if may_refuse && !self.has_room(&waiting, tokens) {
             return Err(Error::Overloaded);
         }
         let progress = Progress { predictions: vec![None; texts.len()], missing: texts.len(), reply: Some(reply) };
-        let request = Arc::new(Request { texts, explain, progress: Mutex::new(progress) });
+        let request = Arc::new(Request { texts, tokens: each, explain, progress: Mutex::new(progress) });
         waiting.turns.push_back(Turn { request, next: 0, tokens });
         self.metrics.queued.set(waiting.turns.len() as i64);
         self.has_work.notify_one();
@@ -134,7 +138,7 @@ impl Queue {
                     found => break found,
                 }
             };
-            let is_long = usize::from(batch.len() == 1 && tokens > BATCH_TOKENS);
+            let is_long = usize::from(batch.len() == 1 && tokens > LONG_TEXT_TOKENS);
             (waiting.on_long_texts, waiting.on_batches) =
                 (waiting.on_long_texts + is_long, waiting.on_batches + 1 - is_long);
             self.metrics.queued.set(waiting.turns.len() as i64);
@@ -163,7 +167,7 @@ impl Queue {
         for _ in 0..turns {
             let Some(mut turn) = waiting.turns.pop_front_if(|_| total < BATCH_TOKENS) else { break };
             let request = turn.request.clone();
-            let cost = |at: usize| tokens(&request.texts[at], request.explain);
+            let cost = |at: usize| request.tokens[at];
             if request.progress().reply.as_ref().is_none_or(oneshot::Sender::is_closed) {
                 self.metrics.abandoned.inc();
                 continue;
@@ -171,7 +175,7 @@ impl Queue {
             // A long text goes alone.
             let may_go_long = batch.is_empty() && has_free_core;
             let is_other_kind = batch.first().is_some_and(|(first, _)| first.explain != request.explain);
-            if is_other_kind || (cost(turn.next) > BATCH_TOKENS && !may_go_long) {
+            if is_other_kind || (cost(turn.next) > LONG_TEXT_TOKENS && !may_go_long) {
                 passed_over.push(turn);
                 continue;
             }
@@ -225,7 +229,8 @@ impl Progress {
 
 /// An estimate from the length, since tokenising is itself the workers' job.
 fn tokens(text: &str, explain: bool) -> usize {
-    (text.len().min(4 * MAX_CHARACTERS) / 4 + 3) * (1 + usize::from(explain))
+    let bytes = if Status::of(text) == Status::Ok { text.len() } else { 0 };
+    (bytes / 4 + 3) * (1 + usize::from(explain))
 }
 
 /// It keeps work on one thread, so that a long text cannot take the other workers' cores.

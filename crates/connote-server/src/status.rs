@@ -1,6 +1,9 @@
 //! What the server says about itself.
 
+use std::sync::atomic::Ordering;
+
 use axum::Json;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use connote::{HeadKind, MAX_CHARACTERS};
@@ -69,10 +72,14 @@ pub(crate) async fn health() -> &'static str {
     "ok\n"
 }
 
-/// Whether it takes requests. This is answered only once the model has run, and no longer once the server is stopping
-#[utoipa::path(get, path = "/ready", security(()), responses((status = 200, description = "It does", body = String)))]
-pub(crate) async fn ready() -> &'static str {
-    "ok\n"
+/// Whether it takes requests. It answers only once the model has run
+#[utoipa::path(get, path = "/ready", security(()), responses(
+    (status = 200, description = "It does", body = String), (status = 503, description = "It is stopping", body = String)))]
+pub(crate) async fn ready(server: State) -> (StatusCode, &'static str) {
+    match server.is_stopping.load(Ordering::Relaxed) {
+        true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+        false => (StatusCode::OK, "ok\n"),
+    }
 }
 
 /// Counters for Prometheus

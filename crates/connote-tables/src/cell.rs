@@ -80,7 +80,7 @@ impl Cell {
             Self::Json(json) if json.get() == "null" => "".into(),
             // Read as bytes, because a post cut in the middle of an emoji is not a valid JSON string.
             Self::Json(json) if json.get().starts_with('"') => serde_json::from_str::<serde_bytes::ByteBuf>(json.get())
-                .map_or(json.get().into(), |bytes| String::from_utf8_lossy(&bytes).into_owned().into()),
+                .map_or(json.get().into(), |bytes| with_halves_replaced(&bytes).into()),
             Self::Json(json) => json.get().into(),
             Self::Arrow(cell) => cell.plain.text(),
         }
@@ -109,6 +109,13 @@ impl Cell {
     pub fn is_nested(&self) -> bool {
         matches!(self.plain(), Self::Json(json) if json.get().starts_with(['{', '[']))
     }
+}
+
+/// Half an emoji is three bytes that are not UTF-8. It becomes one character, so that offsets count as the sender's do.
+fn with_halves_replaced(bytes: &[u8]) -> String {
+    let parts =
+        bytes.utf8_chunks().flat_map(|part| [part.valid(), if part.invalid() == [0xed] { "\u{fffd}" } else { "" }]);
+    parts.collect()
 }
 
 impl Serialize for Cell {

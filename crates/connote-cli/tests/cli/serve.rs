@@ -47,6 +47,8 @@ fn one_bad_text_never_fails_its_batch() {
     let served = Server::start("", "").ask(PREDICT, &[], &body).json();
     let statuses = served["predictions"].as_array().unwrap().iter().map(|it| it["status"].as_str().unwrap());
     assert!(served["model"] == "fast" && statuses.eq(["empty", "ok", "too_long", "ok"]));
+    let served = Server::start("", "").ask(PREDICT, &[], r#"{"texts": ["\ud83d awful"], "explain": true}"#).json();
+    assert_eq!(served["predictions"][0]["polarity"]["evidence"], json!([{ "word": "awful", "start": 2, "end": 7 }]));
 }
 
 #[test]
@@ -88,6 +90,7 @@ fn other_sites_cannot_use_a_local_server() {
     for headers in [
         &["Origin: https://other.example"][..],
         &["Origin: null"],
+        &["Origin: http://tools.example:9999"],
         &["Origin: http://127.0.0.1:1"],
         &["Host: other.example", "Origin: http://other.example"],
         &["Host: localhost.other.example"],
@@ -132,7 +135,7 @@ fn a_large_request_holds_up_no_small_one_and_is_dropped_with_its_client() {
         let server = Server::start("", "--threads 1");
         let large = server.send(PREDICT, &[], &heavy(texts, words));
         server.wait_for("queued_requests", 1.0);
-        server.ask(PREDICT, &[], ONE).json();
+        server.ask(PREDICT, &[], &heavy(1, 400)).json();
         let metrics = server.ask("GET /metrics", &[], "").body;
         assert!(metrics.contains("connote_queued_requests 1\n"), "{metrics}");
         drop(large);
@@ -147,6 +150,8 @@ fn a_full_queue_answers_429_and_a_stop_loses_nothing_that_was_accepted() {
     server.wait_for("requests_total{route=\"/v1/predict\",status=\"429\"}", 1.0);
     server.ask("POST /files?name=secret.csv", &[], "text\nsecret").json();
     assert_eq!(server.ask("GET /health", &[], "").status, 200);
+    let mut stalled = std::net::TcpStream::connect(&server.address).unwrap();
+    std::io::Write::write_all(&mut stalled, b"GET /heal").unwrap();
     server.terminate();
     let (served, refused): (Vec<_>, Vec<_>) = sent.into_iter().map(Response::read).partition(|it| it.status == 200);
     assert!(served.len() > 1 && served.iter().all(|it| it.json()["predictions"].as_array().unwrap().len() == 20));

@@ -17,17 +17,24 @@ use tempfile::TempDir;
 use super::{Upload, lock};
 use crate::Server;
 
+pub(super) const INPUT: &str = "input";
 pub(super) const LABELLED: &str = "labelled";
 pub(super) const REPORT: &str = "report";
 /// A job stops if nobody has asked after it for this long. A tab in the background asks once a minute.
-const ABANDONED_AFTER: Duration = Duration::from_secs(180);
+pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(180);
+
+#[derive(Deserialize)]
+pub(super) struct Reading {
+    sheet: Option<String>,
+    has_no_header: bool,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Choices {
-    sheet: Option<String>,
-    /// Columns by number, as in `#3`.
-    text: String,
-    by: Option<String>,
+    reading: Reading,
+    /// Columns, from 0.
+    text: usize,
+    by: Option<usize>,
     format: OutputFormat,
 }
 
@@ -55,9 +62,15 @@ pub(super) struct Job {
 }
 
 impl Upload {
-    pub(super) fn open(&self, sheet: Option<String>) -> connote_tables::Result<Table> {
-        let options = ReadOptions { sheet, ..ReadOptions::default() };
-        Table::open_as(&self.folder.path().join(&self.stored_as), &self.name, &options)
+    pub(super) fn open(&self, reading: &Reading) -> connote_tables::Result<Table> {
+        let open = |columns| {
+            let (sheet, format) = (reading.sheet.clone(), Format::of(self.name.as_ref()));
+            let options = ReadOptions { sheet, format, columns, ..ReadOptions::default() };
+            Table::open_as(&self.folder.path().join(INPUT), &self.name, &options)
+        };
+        let table = open(None)?;
+        let numbered = (1..=table.columns().len()).map(|number| format!("column {number}"));
+        if reading.has_no_header && table.header_was_guessed() { open(Some(numbered.collect())) } else { Ok(table) }
     }
 }
 
@@ -94,10 +107,16 @@ impl Job {
 
     /// Returns the settings for the report.
     fn label(&self, server: &Server, upload: &Upload, choices: &Choices) -> Result<report::Settings> {
-        let (table, model) = (upload.open(choices.sheet.clone())?, &server.queue.model);
+        let (table, model) = (upload.open(&choices.reading)?, &server.queue.model);
+        let name = |column: usize| {
+            let mut names =
+                table.columns().get(column).cloned().into_iter().chain([format!("#{}", column.wrapping_add(1))]);
+            let name = names.find(|name| matches!(table.find_field(name), Ok(Some(field)) if field.column == column));
+            name.ok_or_else(|| Error::Unsuitable("that column shares its name with another. Rename one".into()))
+        };
         // The obvious column goes unnamed, so that it is read just as the command line reads it by default.
-        let is_obvious = table.text_column().ok() == Some(table.field(&choices.text, "--text")?.column);
-        let text = (!is_obvious).then(|| choices.text.clone());
+        let text = Some(choices.text).filter(|&column| table.text_column().ok() != Some(column));
+        let (text, by) = (text.map(name).transpose()?, choices.by.map(name).transpose()?);
         // A file that was labelled before keeps its old labels beside the new.
         let is_free = |prefix: &String| table.columns().iter().all(|name| !name.starts_with(prefix));
         let prefix =
@@ -114,7 +133,7 @@ impl Job {
             &server.config.model_name,
             model,
             &settings,
-            serde_json::json!({ "sheet": choices.sheet }),
+            serde_json::json!({ "sheet": choices.reading.sheet }),
             &inputs,
         )?;
         // The page's users open CSV in Excel, which takes it for UTF-8 only if it is marked.
@@ -136,7 +155,7 @@ impl Job {
             (progress.rows, progress.share) = (progress.rows + rows, read as f64 / size.max(1) as f64);
         }
         writer.finish()?;
-        let (title, by) = (upload.name.clone(), Vec::from_iter(choices.by.clone()));
+        let (title, by) = (upload.name.clone(), Vec::from_iter(by));
         Ok(report::Settings { title, text, prefix, by, ..Default::default() })
     }
 

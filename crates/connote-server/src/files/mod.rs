@@ -4,7 +4,7 @@ mod job;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ use tempfile::TempDir;
 use tokio::sync::Semaphore;
 
 use crate::{Error, Server, State};
-use job::{Choices, Job, Progress};
+use job::{Choices, Job, Progress, Reading};
 
 pub(crate) const UPLOAD: &str = "/files";
 const MOST_FILES: usize = 16;
@@ -41,8 +41,6 @@ struct Upload {
     /// As the user knows it. It is never part of a path or a header.
     name: String,
     folder: TempDir,
-    /// The name on disk, which keeps the extension where that names a format.
-    stored_as: String,
     asked_at: Mutex<Instant>,
     job: Mutex<Option<Arc<Job>>>,
     _place: tokio::sync::OwnedSemaphorePermit,
@@ -120,51 +118,55 @@ async fn upload(
     mut body: Body,
 ) -> Result<Json<Value>, Error> {
     let name = named.map_err(|rejection| Error::Malformed(rejection.body_text()))?.0.name;
-    let place = server.files.places.clone().try_acquire_owned().map_err(|_| Error::Overloaded)?;
-    let has = |extension: &&str| name.to_lowercase().split('.').skip(1).any(|part| part == *extension);
-    let stored_as =
-        format!("input.{}", ["csv", "tsv", "tab", "jsonl", "ndjson"].into_iter().find(has).unwrap_or("txt"));
+    if server.files.places.available_permits() == 0 {
+        server.files.remove(|_, upload| lock(&upload.asked_at).elapsed() > job::ABANDONED_AFTER);
+    }
+    let is_full =
+        |_| Error::Invalid(format!("{MOST_FILES} files are in use on this server. Try again in a few minutes"));
+    let place = server.files.places.clone().try_acquire_owned().map_err(is_full)?;
     let mut folder = tempfile::Builder::new();
     #[cfg(unix)]
     folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let folder = folder.prefix("connote-").tempdir()?;
 
-    let (mut file, mut size) = (File::create(folder.path().join(&stored_as))?, 0);
+    let (mut file, mut size) = (File::create(folder.path().join(job::INPUT))?, 0);
     while let Some(frame) =
         tokio::time::timeout(server.config.timeout, body.frame()).await.map_err(|_| Error::TimedOut)?
     {
         let bytes = frame.map_err(|cause| Error::Malformed(cause.to_string()))?.into_data().unwrap_or_default();
         size += bytes.len();
         if size > server.config.max_file_bytes {
-            return Err(Error::TooLarge("the file is over the limit that /info gives".into()));
+            return Err(Error::body_too_large());
         }
         file.write_all(&bytes)?;
     }
     let (id, asked_at) = (format!("{:032x}", rand::random::<u128>()), Mutex::new(Instant::now()));
-    let upload = Upload { name, folder, stored_as, asked_at, job: Mutex::default(), _place: place };
+    let upload = Upload { name, folder, asked_at, job: Mutex::default(), _place: place };
     lock(&server.files.uploads).insert(id.clone(), Arc::new(upload));
     Ok(Json(json!({ "id": id })))
 }
 
-#[derive(Deserialize)]
-struct Sheet {
-    sheet: Option<String>,
-}
-
-/// The columns and the obvious text among them, or else the sheets if one must be chosen first.
+/// The columns and the obvious text among them, or only the sheets if one must be chosen first.
 async fn columns(
     server: State,
     Path(id): Path<String>,
-    sheet: Result<Json<Sheet>, JsonRejection>,
+    reading: Result<Json<Reading>, JsonRejection>,
 ) -> Result<Json<Value>, Error> {
-    let (upload, sheet, (reply, replied)) = (server.files.get(&id)?, sheet?.0.sheet, tokio::sync::oneshot::channel());
+    let (upload, reading, (reply, replied)) = (server.files.get(&id)?, reading?.0, tokio::sync::oneshot::channel());
     server.files.spawn(move || {
-        let _ = reply.send(match upload.open(sheet) {
+        let _ = reply.send(match upload.open(&reading) {
             Ok(table) => {
-                let (columns, text) = (table.columns(), table.text_column().ok());
-                Ok(json!({ "sheets": [], "columns": columns, "text": text, "notes": table.notes() }))
+                let (text, (sheet, sheets)) = (table.text_column(), table.sheets().cloned().unwrap_or_default());
+                Ok(json!({
+                    "sheet": sheet,
+                    "sheets": sheets,
+                    "columns": table.columns(),
+                    "may_have_no_header": matches!(text, Err(connote_tables::Error::DoubtfulHeader { .. })),
+                    "text": text.ok(),
+                    "notes": table.notes(),
+                }))
             }
-            Err(connote_tables::Error::Sheet { sheets, .. }) => Ok(json!({ "sheets": sheets })),
+            Err(connote_tables::Error::Sheet { sheets, .. }) if !sheets.is_empty() => Ok(json!({ "sheets": sheets })),
             Err(error) => Err(Error::Invalid(error.to_string())),
         });
     })?;
@@ -178,10 +180,10 @@ async fn start(
 ) -> Result<Json<Progress>, Error> {
     let (upload, choices, shared) = (server.files.get(&id)?, choices?.0, server.0.clone());
     let job = Arc::new(Job::new(&upload)?);
+    let (running, its_upload) = (job.clone(), upload.clone());
+    server.files.spawn(move || running.run(&shared, &its_upload, &choices))?;
     lock(&upload.job).replace(job.clone()).inspect(|earlier| earlier.cancel());
-    let progress = job.progress();
-    server.files.spawn(move || job.run(&shared, &upload, &choices))?;
-    Ok(Json(progress))
+    Ok(Json(job.progress()))
 }
 
 fn job_of(server: &Server, id: &str) -> Result<Arc<Job>, Error> {
@@ -194,6 +196,11 @@ async fn progress(server: State, Path(id): Path<String>) -> Result<Json<Progress
 
 async fn download(server: State, Path(id): Path<String>, part: &'static str) -> Result<impl IntoResponse, Error> {
     let path = job_of(&server, &id)?.result(part).ok_or(Error::NotFound)?;
-    let bytes = tokio::task::spawn_blocking(|| fs::read(path)).await.map_err(io::Error::other)??;
-    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, "attachment")], bytes))
+    let file = File::open(path)?;
+    let blocks = std::iter::from_fn(move || {
+        let mut block = Vec::new();
+        (&file).take(1 << 18).read_to_end(&mut block).map(|count| (count > 0).then_some(block)).transpose()
+    });
+    let body = Body::from_stream(futures_util::stream::iter(blocks));
+    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, "attachment")], body))
 }

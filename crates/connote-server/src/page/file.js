@@ -38,31 +38,34 @@ async function upload(file, signal) {
   const response = await ask(`files?name=${encodeURIComponent(file.name)}`, { body: file, signal });
   current = { name: file.name, path: `files/${(await response.json()).id}` };
   offer("sheet", []);
+  byId("no-header").checked = false;
   await showColumns(signal);
+  byId("column").focus();
 }
 
+const reading = () => ({ sheet: byId("sheet").value || null, has_no_header: byId("no-header").checked });
+
 async function showColumns(signal) {
-  const sheet = byId("sheet").value;
-  const response = await ask(`${current.path}/columns`, { body: { sheet: sheet || null }, signal });
-  const { sheets, columns, text, notes } = await response.json();
-  if (sheets.length) {
-    offer("sheet", sheets.map((name) => [name, name]));
-    byId("sheet").parentElement.hidden = false;
-    return showColumns(signal);
-  }
-  const numbered = columns.map((name, index) => [`#${index + 1}`, name || `column ${index + 1}`]);
-  offer("column", [["", "Choose one"], ...numbered], text === null ? "" : `#${text + 1}`);
+  const response = await ask(`${current.path}/columns`, { body: reading(), signal });
+  const { sheet, sheets, columns, text, notes, may_have_no_header } = await response.json();
+  offer("sheet", sheets.map((name) => [name, name]), sheet);
+  byId("sheet").parentElement.hidden = sheets.length < 2;
+  if (!columns) return showColumns(signal);
+  byId("no-header").parentElement.hidden = !(may_have_no_header || byId("no-header").checked);
+  if (may_have_no_header) notes.push("it may have no column names. If its first row is data, tick the box, or that row is not labelled");
+  const numbered = columns.map((name, index) => [index, name || `column ${index + 1}`]);
+  offer("column", [["", "Choose one"], ...numbered], text ?? "");
   offer("by", [["", "Nothing"], ...numbered]);
   byId("format").value = /\.(csv|tsv)$/i.test(current.name) ? "csv" : "xlsx";
   byId("choices").hidden = false;
   say("file-status", [`${current.name} is ready.`, ...notes.map((note) => `Note: ${note}.`)].join(" "));
-  if (!sheet || document.activeElement !== byId("sheet")) byId("column").focus();
 }
 
 async function label(signal) {
-  const [sheet, text, by, format] = ["sheet", "column", "by", "format"].map((id) => byId(id).value || null);
+  const [text, by] = ["column", "by"].map((id) => (byId(id).value ? Number(byId(id).value) : null));
+  const format = byId("format").value;
   const getJson = async (options) => (await ask(`${current.path}/job`, { signal, ...options })).json();
-  let job = await getJson({ body: { sheet, text, by, format } });
+  let job = await getJson({ body: { reading: reading(), text, by, format } });
   byId("progress").hidden = false;
   while (!job.is_done) {
     byId("progress").value = job.share;
@@ -95,7 +98,7 @@ const take = (file) => file && begin((signal) => upload(file, signal));
 byId("file").addEventListener("change", () => take(byId("file").files[0]));
 // Cleared first, so that choosing the same file again after editing it is a change.
 byId("file").addEventListener("click", () => (byId("file").value = ""));
-byId("sheet").addEventListener("change", () => begin(showColumns));
+for (const id of ["sheet", "no-header"]) byId(id).addEventListener("change", () => begin(showColumns));
 byId("choices").addEventListener("submit", (event) => (event.preventDefault(), begin(label)));
 byId("save-file").addEventListener("click", () => save("labelled", current.saved));
 byId("save-report").addEventListener("click", () => save("report", current.saved.replace(/-labelled\.\w+$/, "-report.html")));

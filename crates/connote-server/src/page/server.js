@@ -16,6 +16,7 @@ export function say(id, message, failed = false) {
 let key = "";
 
 function newKey() {
+  if (key) say("key-request", "That API key was not accepted. Try again", true);
   byId("key-form").hidden = false;
   byId("key").focus();
   return new Promise((given) => byId("key-form").addEventListener("submit", given, { once: true }));

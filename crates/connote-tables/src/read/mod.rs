@@ -58,6 +58,8 @@ struct Plan {
     /// Whether later rows may bring more columns, as extra cells or late fields.
     is_ragged: bool,
     notes: Vec<String>,
+    /// The one that is read, and all that are visible.
+    sheets: Option<(String, Vec<String>)>,
     start: Start,
 }
 
@@ -224,6 +226,11 @@ impl Table {
         self.plan.format
     }
 
+    /// A workbook's sheet, and all of its sheets that are visible.
+    pub fn sheets(&self) -> Option<&(String, Vec<String>)> {
+        self.plan.sheets.as_ref()
+    }
+
     /// What was guessed about the file that its owner might want to check.
     pub fn notes(&self) -> &[String] {
         &self.plan.notes
@@ -285,6 +292,14 @@ impl Plan {
         columns: Vec<String>,
         start: impl Fn(&Source, &[String]) -> io::Result<Rows> + Send + 'static,
     ) -> Self {
-        Self { format, columns, header_was_guessed: false, is_ragged: false, notes: Vec::new(), start: Box::new(start) }
+        Self {
+            format,
+            columns,
+            header_was_guessed: false,
+            is_ragged: false,
+            notes: Vec::new(),
+            sheets: None,
+            start: Box::new(start),
+        }
     }
 }

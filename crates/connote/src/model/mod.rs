@@ -48,7 +48,8 @@ impl Status {
         }
     }
 
-    pub(crate) fn of(text: &str) -> Self {
+    /// As far as it can be told without a model.
+    pub fn of(text: &str) -> Self {
         if text.len() > MAX_CHARACTERS && text.chars().nth(MAX_CHARACTERS).is_some() {
             Self::TooLong
         } else if says_nothing(text) {

@@ -17,16 +17,15 @@ use merges::TallMerges;
 
 pub(super) fn open(name: &str, source: &Arc<Source>, options: &ReadOptions) -> Result<Table> {
     let all = sheets(source).map_err(Error::reading(name))?;
+    let visible: Vec<String> = all.iter().filter(|sheet| sheet.is_visible).map(|sheet| sheet.name.clone()).collect();
     let table = |sheet: &Sheet| {
         let mut plan = plan(source, &sheet.name, options).map_err(Error::reading(name))?;
         plan.notes
             .extend((all.len() > 1 && options.sheet.is_none()).then(|| format!("using the sheet {:?}", sheet.name)));
+        plan.sheets = Some((sheet.name.clone(), visible.clone()));
         Table::new(name, source, plan, options)
     };
-    let unclear = |problem: String| {
-        let sheets = all.iter().map(|sheet| sheet.name.clone()).collect();
-        Error::Sheet { file: name.to_owned(), problem, sheets }
-    };
+    let unclear = |problem: String| Error::Sheet { file: name.to_owned(), problem, sheets: visible.clone() };
     if let Some(asked) = &options.sheet {
         let numbered = || all.get(asked.parse::<usize>().ok()?.checked_sub(1)?);
         let sheet = all.iter().find(|sheet| same_name(&sheet.name, asked)).or_else(numbered);
