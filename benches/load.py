@@ -15,7 +15,7 @@ class Answer(NamedTuple):
 
 
 class Client:
-    """Keeps its connections open, and opens another whenever all are in use."""
+    """Keeps its connections open, and opens another whenever all are in use. The server may close idle ones."""
 
     def __init__(self, port: int) -> None:
         self.port = port
@@ -25,6 +25,8 @@ class Client:
         body = json.dumps({"texts": texts}).encode() if texts else b""
         head = f"{'POST' if texts else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
         status, start = 0, time.perf_counter()
+        while self.idle and self.idle[-1][0].at_eof():
+            self.idle.pop()[1].close()
         try:
             reader, writer = self.idle.pop() if self.idle else await asyncio.open_connection("127.0.0.1", self.port)
             writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)

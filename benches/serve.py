@@ -50,7 +50,8 @@ async def compare(port: int, tweets: list[str]) -> None:
 
 async def overload(server: subprocess.Popen[bytes], port: int, tweets: list[str], seconds: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    rate = 2 * (await closed_loop(port, PREDICT, tweets[:2000], CLIENTS)).texts_per_second
+    # With a margin, since a server with a full queue makes fuller batches than 32 clients do.
+    rate = 2.5 * (await closed_loop(port, PREDICT, tweets[:2000], CLIENTS)).texts_per_second
     client, texts, statuses = Client(port), itertools.cycle(tweets), Counter[int]()
     waiting: set[asyncio.Task[Answer]] = set()
 
@@ -75,7 +76,7 @@ async def overload(server: subprocess.Popen[bytes], port: int, tweets: list[str]
     health, in_flight = await asyncio.gather(*probes), list(waiting)
     server.terminate()
     last = Counter(answer.status for answer in await asyncio.gather(*in_flight))
-    print(f"{rate:.0f} requests a second for {seconds} s: {dict(statuses)}")
+    print(f"{rate:.0f} requests a second for {seconds} s, {sent / statuses[200]:.1f} times those served: {statuses}")
     print(f"/health: {Counter(probe.status for probe in health)}, slowest {max(p.seconds for p in health):.3f} s")
     print("MB at each tenth of the run:", megabytes[len(megabytes) // 10 - 1 :: max(1, len(megabytes) // 10)])
     print(f"in flight at SIGTERM: {dict(last)}; exit status {server.wait()}")
