@@ -150,7 +150,7 @@ def run_seed(args: argparse.Namespace, seed: int) -> float:
         for measure, estimate in part.items()
         if isinstance(estimate, dict) and "low" in estimate
     }
-    if prefixed := [row for row in scored if "un[#TRIGGERWORD#]" in row["text"]]:
+    if prefixed := [row for row in scored if "un[#triggerword#]" in row["text"].lower()]:
         whole, part = (each["heads"][0]["confusion"] for each in [report, evaluated(f"{args.split}-un", prefixed)])
         rest = [[a - b for a, b in zip(*rows, strict=True)] for rows in zip(whole, part, strict=True)]
         estimates[f"macro_f1 without the {len(prefixed)} un rows"] = f"{macro_f1(rest):.4f}"
