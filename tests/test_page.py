@@ -57,6 +57,7 @@ def read_rows(path):
 
 def test_scores_and_evidence_follow_the_typing(visit, url):
     page = visit(url, viewport={"width": 1000, "height": 770})
+    expect(page.get_by_role("textbox", name="Try a text")).to_be_focused()
     page.keyboard.type(f"😀😀 {MARKUP} was awful")
     card = page.locator("article", has_text="polarity:")
     expect(card.locator("p")).to_have_text(f"😀😀 {MARKUP} was awful")
@@ -72,8 +73,10 @@ def test_scores_and_evidence_follow_the_typing(visit, url):
 
 def test_a_file_is_labelled_by_keyboard_as_the_command_line_labels_it(visit, url, connote, tmp_path):
     page = visit(url)
-    page.keyboard.press("Tab")
+    expect(page.get_by_role("textbox", name="Try a text")).to_be_focused()
     with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Tab")
+        expect(page.locator("#file")).to_be_focused()
         page.keyboard.press("Enter")
     content = (INPUTS / "awkward-cells.csv").read_bytes()
     chooser.value.set_files({"name": f"{MARKUP}.csv", "mimeType": "text/csv", "buffer": content})
