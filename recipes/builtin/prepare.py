@@ -1,8 +1,9 @@
-"""Maps the public data sets onto the built-in models' three heads, and writes one CSV file for each set.
+"""Writes the built-in models' training data, as one CSV file for each set.
 
     python3 recipes/builtin/prepare.py DATA_DIR OUT_DIR
 
-Only training splits are read. A cell is left blank where a set does not say what the label is.
+OUT_DIR/labelled has the sets mapped onto the three heads, with a cell left blank where a set does not say what the
+label is. OUT_DIR/unlabelled has further texts for distillation. Only training splits are read.
 """
 
 import csv
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 GAP = "[#TRIGGERWORD#]"
+HERE = Path(__file__).parent
 
 
 class Row(NamedTuple):
@@ -32,7 +34,9 @@ FEELINGS = {
     **dict.fromkeys(["sad", "sadness", "grief", "disappointment"], ("sadness", "negative")),
     **dict.fromkeys(["joy", "pride", "relief", "excitement", "love", "gratitude", "admiration"], ("joy", "positive")),
     "surprise": ("surprise", ""),
-    **dict.fromkeys(["neutral", "no-emotion"], ("neutral", "")),
+    "no-emotion": ("neutral", "neutral"),
+    # GoEmotions' neutral is also given to calm praise and blame.
+    "neutral": ("neutral", ""),
     **dict.fromkeys(["guilt", "shame", "boredom", "embarrassment"], ("", "negative")),
     "trust": ("", "positive"),
 }
@@ -41,7 +45,7 @@ EVENT_SPELLINGS = {
     "persona_care": "personal_care",
     "ooutdoor_activity": "outdoor_activity",
 }
-# "I felt ... when", "I was ... because": users' texts have no such opening, so it is cut off.
+# "I felt ... when", "I was ... because": most users' texts have no such opening, so half the rows lose it.
 OPENING = re.compile(r"^\W*i (?:\w+ ){0,3}\.\.\.,? (?:when|because|that|after|as) ", re.IGNORECASE)
 
 
@@ -64,27 +68,27 @@ def at_most(limit: int, rows: Iterable[Row], key: Callable[[Row], str]) -> Itera
 
 
 def described_events(path: Path) -> Iterator[Row]:
-    for row in read_csv(path):
-        text = OPENING.sub("", row["text"].replace("…", "..."))
-        yield Row(text.replace("...", GAP), *FEELINGS[row["emotion"]])
+    for index, row in enumerate(read_csv(path)):
+        text = OPENING.sub("", row["text"]) if index % 2 else row["text"]
+        yield Row(text, *FEELINGS[row["emotion"]])
 
 
 def iest(data: Path) -> Iterator[Row]:
     tweets, labels = read_tsv(data / "iest/trial-v3.csv"), read_tsv(data / "iest/trial-v3.labels")
     for (_, text), (label,) in zip(tweets, labels, strict=True):
-        # "unhappy" was masked as un+gap and labelled joy.
+        # "unhappy" was masked as un+gap and labelled joy. A hidden word tells no polarity: "don't be afraid".
         if f"un{GAP}".lower() not in text.lower():
-            yield Row(text, *FEELINGS[label])
+            yield Row(text, FEELINGS[label][0])
 
 
-def goemotions(data: Path) -> Iterator[Row]:
+def goemotions(data: Path, per_label: int) -> Iterator[Row]:
     names = (data / "goemotions/labels.txt").read_text().split()
     rows = []
     for text, ids, _ in read_tsv(data / "goemotions/train.tsv"):
         feelings = {FEELINGS.get(names[int(index)]) for index in ids.split(",")}
         if len(feelings) == 1 and (feeling := feelings.pop()):
             rows.append(Row(text.replace("[NAME]", "@user"), *feeling))
-    return at_most(1200, rows, lambda row: row.emotion)
+    return at_most(per_label, rows, lambda row: row.emotion)
 
 
 def clipeval(data: Path) -> Iterator[Row]:
@@ -94,41 +98,64 @@ def clipeval(data: Path) -> Iterator[Row]:
         yield Row(text, "", polarity if polarity != "neutral" else "", EVENT_SPELLINGS.get(event, event))
 
 
-def tweet_sentiment(data: Path) -> Iterator[Row]:
+def tweet_sentiment(data: Path, per_label: int) -> Iterator[Row]:
     rows = (Row(row["text"], polarity=row["polarity"]) for row in read_csv(data / "tweet-sentiment/train.csv"))
-    return at_most(3000, rows, lambda row: row.polarity)
+    return at_most(per_label, rows, lambda row: row.polarity)
 
 
 def reviews(data: Path) -> Iterator[Row]:
     return (Row(row["text"], polarity=row["polarity"], event="other") for row in read_csv(data / "reviews/train.csv"))
 
 
-def padded_with_facts() -> Iterator[Row]:
+def written() -> list[Row]:
+    return [Row(*cells) for file in sorted(HERE.glob("written/*.tsv")) for cells in read_tsv(file)[1:]]
+
+
+def padded_with_facts(count: int) -> Iterator[Row]:
     """A model-written feeling among plain facts, so that filler does not drown the sentence that matters."""
-    files = sorted((Path(__file__).parent / "written").glob("*.tsv"))
-    rows = [Row(*cells) for file in files for cells in read_tsv(file)[1:] if cells[0].endswith(".")]
+    rows = [row for row in written() if row.text.endswith(".")]
     facts = [row for row in rows if row.emotion == row.polarity == "neutral"]
-    pick = random.Random(0)
-    for row in pick.sample(rows, 1000):
+    pick = random.Random(count)
+    for row in pick.sample(rows, count):
         sentences = [fact.text for fact in pick.sample(facts, pick.randint(1, 7))]
         sentences.insert(pick.randint(0, len(sentences)), row.text)
         yield Row(" ".join(sentences), row.emotion, row.polarity)
 
 
+def some_in_lower_case(rows: Iterable[Row]) -> Iterator[Row]:
+    """Capitals must not tell RoBERTa which set a text is from."""
+    for index, row in enumerate(rows):
+        yield row._replace(text=GAP.join(map(str.lower, row.text.split(GAP)))) if index % 7 == 0 else row
+
+
+def written_unlabelled() -> Iterator[Row]:
+    for file in sorted(HERE.glob("unlabelled/*.txt")):
+        yield from (Row(text.replace("___", GAP)) for (text,) in read_tsv(file))
+
+
 def main() -> None:
     data, out = map(Path, sys.argv[1:])
-    out.mkdir(parents=True, exist_ok=True)
-    sets = {
-        "clipeval": clipeval(data),
+    labelled = {
+        # The only public set with events is small, so it is read twice.
+        "clipeval": [*clipeval(data), *clipeval(data)],
         "crowd-envent": described_events(data / "crowd-envent/train.csv"),
         "enisear": described_events(data / "enisear/all.csv"),
-        "goemotions": goemotions(data),
+        "goemotions": goemotions(data, 250),
         "iest": iest(data),
-        "padded": padded_with_facts(),
+        "padded": padded_with_facts(250),
         "reviews": reviews(data),
-        "tweet-sentiment": tweet_sentiment(data),
+        "tweet-sentiment": tweet_sentiment(data, 1400),
+        "written": written(),
     }
-    for name, rows in sets.items():
+    unlabelled = {
+        "goemotions": goemotions(data, 300),
+        "padded": padded_with_facts(500),
+        "tweet-sentiment": tweet_sentiment(data, 1500),
+        "written": written_unlabelled(),
+    }
+    sets = {f"labelled/{name}": some_in_lower_case(rows) for name, rows in labelled.items()}
+    for name, rows in (sets | {f"unlabelled/{name}": iter(rows) for name, rows in unlabelled.items()}).items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
         with (out / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([Row._fields, *rows])
 

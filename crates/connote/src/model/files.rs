@@ -72,7 +72,7 @@ impl ModelFiles {
         let mut checkpoint = Checkpoint::open(name, None, Top::Classifier)?;
         let ((encoder, mut weights), tokenizer) =
             (checkpoint.load_hashed(Top::Classifier)?, checkpoint.tokenizer_json()?);
-        let reading = Reading { normalize: false, spell_emoji: false, window: weights.float(POSITIONS)?.dim(0)? };
+        let reading = Reading { window: weights.float(POSITIONS)?.dim(0)?, ..Reading::default() };
         let heads = vec![checkpoint.head(weights.float("heads.0.bias")?.dims1()?)];
         if precision == Precision::Int8 {
             let reader = Reader::new(Vocabulary::from_json(&tokenizer)?, reading, &heads)?;

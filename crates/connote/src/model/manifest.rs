@@ -14,8 +14,8 @@ pub(super) const MANIFEST: &str = "connote.json";
 
 /// Raise this when an older connote would misread a new file. Every earlier format must still open.
 ///
-/// Format 2 adds `words` to a head, and `languages`.
-pub(super) const FORMAT: u32 = 2;
+/// Format 2 adds `words` to a head, and `languages`. Format 3 adds the `ignore_` settings of `reading`.
+pub(super) const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {

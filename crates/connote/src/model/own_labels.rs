@@ -88,7 +88,7 @@ impl ModelFiles {
             (checkpoint.load_hashed(Top::MaskedLm)?, checkpoint.tokenizer_json()?);
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
         let window = WINDOW.min(weights.float(POSITIONS)?.dim(0)?);
-        let reading = Reading { normalize: true, spell_emoji: !vocabulary.tells_emoji_apart()?, window };
+        let reading = Reading::normalized(&vocabulary, window)?;
         let vector = |word: &String| {
             word_vector(word, &weights, &vocabulary)?.ok_or_else(|| Error::Data(format!("{word:?} is not a word")))
         };

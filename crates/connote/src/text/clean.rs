@@ -29,7 +29,7 @@ pub(crate) fn says_nothing(text: &str) -> bool {
 
 /// The same for texts that differ only in letter case, spacing, mentions and links.
 pub(crate) fn duplicate_key(text: &str) -> String {
-    let cleaned = Cleaned::new(text, Reading { normalize: true, spell_emoji: false, window: 0 });
+    let cleaned = Cleaned::new(text, Reading { normalize: true, ..Reading::default() });
     cleaned.text.split_whitespace().collect::<String>().to_lowercase()
 }
 
@@ -78,6 +78,20 @@ impl Cleaned {
         }
         cleaned.text.push_str(&original[from..]);
         cleaned
+    }
+
+    /// The part of `text` that is read. A byte-level vocabulary would make tokens of outer spaces.
+    pub fn body(&self, reading: Reading) -> Range<usize> {
+        if !reading.normalize {
+            return 0..self.text.len();
+        }
+        let mut body = self.text.trim_ascii_end();
+        if reading.ignore_final_stop {
+            let bare = body.trim_end_matches('.');
+            // Three or more are an ellipsis, which says something.
+            body = body.get(..bare.len() + 3).unwrap_or(bare.trim_ascii_end());
+        }
+        body.len() - body.trim_start().len()..body.len()
     }
 
     /// The part of the original that `span` of the cleaned text came from. A replacement is never divided.
@@ -130,7 +144,7 @@ fn replacement(found: &str, reading: Reading) -> Option<Cow<'_, str>> {
 mod tests {
     use super::*;
 
-    const READING: Reading = Reading { normalize: true, spell_emoji: true, window: 128 };
+    const READING: Reading = Reading { normalize: true, spell_emoji: true, window: 128, ignore_names: false, ignore_final_stop: false };
 
     #[test]
     fn names_links_entities_and_emoji_are_normalised() {

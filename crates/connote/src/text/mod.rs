@@ -2,11 +2,12 @@
 
 mod clean;
 mod language;
+mod names;
 mod vocabulary;
 mod windows;
 mod words;
 
-use std::ops::Range;
+use std::ops::{Not, Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +30,7 @@ pub(crate) const ENGLISH: &str = "en";
 pub(crate) const TEMPLATE_GAP: &str = "<mask>";
 
 /// How a model reads text. Saved with it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Reading {
     /// Whether mentions, links, HTML entities, quotation marks, spaces and a long text's repeats are normalised.
     pub normalize: bool,
@@ -37,6 +38,19 @@ pub(crate) struct Reading {
     pub spell_emoji: bool,
     /// The most tokens in one sequence, everything included.
     pub window: usize,
+    /// Whether people's given names are all read as the same one.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub ignore_names: bool,
+    /// Whether a full stop at the text's end is dropped.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub ignore_final_stop: bool,
+}
+
+impl Reading {
+    /// How a model that connote makes reads, in windows of at most `window` tokens.
+    pub fn normalized(vocabulary: &Vocabulary, window: usize) -> Result<Self> {
+        Ok(Self { normalize: true, spell_emoji: !vocabulary.tells_emoji_apart()?, window, ..Self::default() })
+    }
 }
 
 /// A token, and the bytes of the original text that it came from.
@@ -53,6 +67,8 @@ pub(crate) struct Reader {
     templates: Vec<Vec<u32>>,
     /// The tokens of text that fit in a window.
     room: usize,
+    /// The token that names are read as, if they are ignored.
+    name: Option<u32>,
 }
 
 impl Reader {
@@ -73,7 +89,8 @@ impl Reader {
         if room < 8 {
             return Err(Error::compute(format!("a window of {} tokens leaves no room for the text", reading.window)));
         }
-        Ok(Self { vocabulary, reading, templates, room })
+        let name = vocabulary.ids(names::STAND_IN)?.first().copied().filter(|_| reading.ignore_names);
+        Ok(Self { vocabulary, reading, templates, room, name })
     }
 
     pub fn vocabulary(&self) -> &Vocabulary {
@@ -83,16 +100,18 @@ impl Reader {
     /// The text's tokens, with each gap as the mask token.
     pub fn tokens(&self, text: &str) -> Result<Vec<Token>> {
         let cleaned = Cleaned::new(text, self.reading);
-        // A byte-level vocabulary would make tokens of outer spaces.
-        let (body, whole) = (cleaned.text.trim_ascii_end(), cleaned.text.len());
-        let (mut from, end) =
-            if self.reading.normalize { (body.len() - body.trim_start().len(), body.len()) } else { (0, whole) };
+        let Range { start: mut from, end } = cleaned.body(self.reading);
+        let mut stand_ins: Vec<_> = cleaned.gaps.iter().map(|gap| (gap.clone(), self.vocabulary.mask)).collect();
+        if let Some(id) = self.name {
+            stand_ins.extend(names::find(&cleaned.text).map(|name| (name, id)));
+            stand_ins.sort_by_key(|(span, _)| span.start);
+        }
         let mut tokens = Vec::new();
-        for gap in &cleaned.gaps {
-            // As in pretraining, the mask token stands for the space before its word too.
-            self.vocabulary.push_tokens(cleaned.text[from..gap.start].trim_end(), from, &mut tokens)?;
-            tokens.push(Token { id: self.vocabulary.mask, span: gap.clone() });
-            from = gap.end;
+        for (span, id) in stand_ins {
+            // As in pretraining, a token stands for the space before its word too.
+            self.vocabulary.push_tokens(cleaned.text[from..span.start].trim_end(), from, &mut tokens)?;
+            from = span.end;
+            tokens.push(Token { id, span });
         }
         self.vocabulary.push_tokens(&cleaned.text[from..end], from, &mut tokens)?;
         for token in &mut tokens {

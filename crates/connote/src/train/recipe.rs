@@ -28,6 +28,8 @@ pub struct Recipe {
     pub layers: Option<usize>,
     /// Texts in other languages are refused. By default there are none, and a student has its teacher's.
     pub languages: Option<Vec<String>>,
+    pub ignore_names: bool,
+    pub ignore_final_stop: bool,
     pub cloze: bool,
     pub message_steps: usize,
     pub window: usize,
@@ -73,6 +75,8 @@ impl Default for Recipe {
             adapters: None,
             layers: None,
             languages: None,
+            ignore_names: false,
+            ignore_final_stop: false,
             cloze: true,
             message_steps: 1,
             window: 256,

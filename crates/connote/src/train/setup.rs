@@ -53,7 +53,8 @@ impl Setup {
 
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
         let window = recipe.window.min(weights.float(POSITIONS)?.dim(0)?);
-        let reading = Reading { normalize: true, spell_emoji: !vocabulary.tells_emoji_apart()?, window };
+        let Recipe { ignore_names, ignore_final_stop, .. } = *recipe;
+        let reading = Reading { ignore_names, ignore_final_stop, ..Reading::normalized(&vocabulary, window)? };
         let heads = (0..data.heads.len()).map(|head| describe_head(data, head, recipe, top)).collect();
         let mut manifest = Manifest::new(checkpoint.base, encoder, reading, heads);
         manifest.includes_base = recipe.adapters.is_none();
