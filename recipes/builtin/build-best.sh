@@ -5,7 +5,6 @@
 set -euo pipefail
 
 python3 recipes/builtin/prepare.py "$1" target/builtin-data
-
 "${CONNOTE:-connote}" train -i target/builtin-data/labelled/*.csv --text text \
     --label emotion --label polarity --label event \
     --recipe recipes/builtin/best.toml -o models/best --overwrite

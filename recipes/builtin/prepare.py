@@ -81,14 +81,14 @@ def iest(data: Path) -> Iterator[Row]:
             yield Row(text, FEELINGS[label][0])
 
 
-def goemotions(data: Path, per_label: int) -> Iterator[Row]:
+def goemotions(data: Path) -> Iterator[Row]:
     names = (data / "goemotions/labels.txt").read_text().split()
     rows = []
     for text, ids, _ in read_tsv(data / "goemotions/train.tsv"):
         feelings = {FEELINGS.get(names[int(index)]) for index in ids.split(",")}
         if len(feelings) == 1 and (feeling := feelings.pop()):
             rows.append(Row(text.replace("[NAME]", "@user"), *feeling))
-    return at_most(per_label, rows, lambda row: row.emotion)
+    return at_most(250, rows, lambda row: row.emotion)
 
 
 def clipeval(data: Path) -> Iterator[Row]:
@@ -128,6 +128,17 @@ def some_in_lower_case(rows: Iterable[Row]) -> Iterator[Row]:
         yield row._replace(text=GAP.join(map(str.lower, row.text.split(GAP)))) if index % 7 == 0 else row
 
 
+def spliced(tweets: list[Row], count: int) -> Iterator[Row]:
+    """One tweet as far as the word after its gap, then the rest of another that has the same word there."""
+    halves = defaultdict(list)
+    for tweet in tweets:
+        if found := re.search(rf"{re.escape(GAP)} (that|when|because)\b", tweet.text):
+            halves[found[1]].append((tweet.text[: found.end()], tweet.text[found.end() :]))
+    pick = random.Random(0)
+    for group in pick.choices(list(halves.values()), list(map(len, halves.values())), k=count):
+        yield Row(" ".join(pick.choice(group)[0].split()[-8:]) + pick.choice(group)[1])
+
+
 def written_unlabelled() -> Iterator[Row]:
     for file in sorted(HERE.glob("unlabelled/*.txt")):
         yield from (Row(text.replace("___", GAP)) for (text,) in read_tsv(file))
@@ -140,7 +151,7 @@ def main() -> None:
         "clipeval": [*clipeval(data), *clipeval(data)],
         "crowd-envent": described_events(data / "crowd-envent/train.csv"),
         "enisear": described_events(data / "enisear/all.csv"),
-        "goemotions": goemotions(data, 250),
+        "goemotions": goemotions(data),
         "iest": iest(data),
         "padded": padded_with_facts(250),
         "reviews": reviews(data),
@@ -148,7 +159,7 @@ def main() -> None:
         "written": written(),
     }
     unlabelled = {
-        "goemotions": goemotions(data, 300),
+        "iest": spliced(list(iest(data)), 4000),
         "padded": padded_with_facts(500),
         "tweet-sentiment": tweet_sentiment(data, 1500),
         "written": written_unlabelled(),

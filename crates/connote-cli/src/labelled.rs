@@ -1,7 +1,10 @@
 //! Reads labelled rows for `train` and `eval`.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail, ensure};
 use connote::{Annotation, HeadKind, LabelledText, is_blank};
+use connote_jobs::augment::holds_paraphrases;
 use connote_tables::{Field, Row, Table};
 
 use crate::input;
@@ -45,6 +48,12 @@ impl HeadColumn {
         ensure!(!head.trim().is_empty() && !column.trim().is_empty(), "expected HEAD or HEAD=COLUMN");
         Ok(Self { head: head.trim().to_owned(), column: column.to_owned() })
     }
+}
+
+pub struct Labelled {
+    pub rows: Vec<LabelledText>,
+    /// By text, from the columns that `connote augment` adds.
+    pub paraphrases: HashMap<String, Vec<String>>,
 }
 
 /// Where one table keeps one head's labels.
@@ -93,12 +102,7 @@ impl Heads {
 
     /// Every row of every table, with annotations for `heads`, which are in the order that `named()` gives.
     /// A file may lack some heads' columns, as long as it has one and each is in some file.
-    pub fn read(
-        &self,
-        tables: Vec<Table>,
-        text: Option<&str>,
-        heads: &[(String, HeadKind)],
-    ) -> Result<Vec<LabelledText>> {
+    pub fn read(&self, tables: Vec<Table>, text: Option<&str>, heads: &[(String, HeadKind)]) -> Result<Labelled> {
         let columns: Vec<&str> = self.columns().map(|(named, _)| &*named.column).collect();
         let places = |table: &Table| {
             columns.iter().zip(heads).map(|(column, (_, kind))| Place::of(table, column, *kind)).collect()
@@ -113,11 +117,14 @@ impl Heads {
         }
 
         let (mut rows, mut placeholders) = (Vec::new(), std::collections::BTreeSet::new());
+        let mut paraphrases = HashMap::<String, Vec<String>>::new();
         for (table, places) in tables.into_iter().zip(places) {
             let (field, file, names) = (table.text_field(text)?, table.name().to_owned(), table.columns().to_vec());
             if text.is_none() {
                 input::name_the_text(&table, &field);
             }
+            let paraphrased: Vec<usize> =
+                (0..names.len()).filter(|&at| at != field.column && holds_paraphrases(&names[at])).collect();
             for row in table {
                 let mut row = row?;
                 let text = field.text(&mut row);
@@ -131,13 +138,16 @@ impl Heads {
                 let annotations = places.iter().zip(heads).map(|(place, (head, kind))| {
                     place.read(&row, &names, *kind).with_context(|| format!("{file}: line {}, {head}", row.line))
                 });
+                for &column in &paraphrased {
+                    paraphrases.entry(text.clone()).or_default().push(row.cells[column].text().into_owned());
+                }
                 rows.push(LabelledText { annotations: annotations.collect::<Result<_>>()?, text });
             }
         }
         for placeholder in placeholders {
             note!("{placeholder:?} is read as no label. If it is one of your labels, rename it");
         }
-        Ok(rows)
+        Ok(Labelled { rows, paraphrases })
     }
 }
 

@@ -3,6 +3,7 @@
 #[macro_use]
 mod messages;
 
+mod augment;
 mod distill;
 mod eval;
 mod export;
@@ -12,10 +13,12 @@ mod model;
 mod output;
 mod predict;
 mod report;
+mod reproduce;
 mod sample;
 mod serve;
 mod train;
 mod training;
+mod translation;
 
 use std::num::NonZeroU16;
 use std::process::ExitCode;
@@ -47,8 +50,10 @@ enum Command {
     Train(train::Args),
     Eval(eval::Args),
     Distill(distill::Args),
+    Augment(augment::Args),
     Export(export::Args),
     Serve(serve::Args),
+    Reproduce(reproduce::Args),
 }
 
 fn main() -> ExitCode {
@@ -79,6 +84,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Train(args) => train::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Distill(args) => distill::run(args),
+        Command::Augment(args) => augment::run(args),
+        Command::Reproduce(args) => reproduce::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Export(args) => export::run(args),
     }

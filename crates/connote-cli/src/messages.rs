@@ -15,6 +15,11 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// As one word of a shell command.
+pub fn quoted(text: &str) -> String {
+    shlex::try_quote(text).map_or(String::new(), String::from)
+}
+
 /// Drawn only if standard error is a terminal. With no `length` it shows activity alone.
 pub fn progress_bar(length: Option<u64>) -> ProgressBar {
     let (bar, template) = match length {

@@ -8,6 +8,7 @@ use connote_jobs::sample::{Settings, write_sample};
 use connote_tables::{Compression, WriteOptions};
 use indicatif::HumanCount;
 
+use crate::messages::quoted;
 use crate::output::{self, Output};
 use crate::{input, model};
 
@@ -59,7 +60,6 @@ pub fn run(args: Args) -> Result<()> {
         sample.labels.join(", ")
     );
     let named = args.text.iter().map(|text| ("text", text)).chain(sample.labels.iter().map(|label| ("label", label)));
-    let quoted = |text: &str| shlex::try_quote(text).map_or(String::new(), String::from);
     let options: String = named.map(|(option, name)| format!(" --{option} {}", quoted(name))).collect();
     note!("  connote train -i {}{options} -o my-model", quoted(&file.to_string()));
     Ok(())

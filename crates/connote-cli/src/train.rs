@@ -10,7 +10,7 @@ use crate::{labelled, training};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  connote train -i answers.csv --label topic --label mood -o my-model")]
 pub struct Args {
-    /// `fast`, `balanced`, `best`, or a TOML file
+    /// `fast`, `balanced`, `best`, a paper's model (`attlstm`, `pipeline`, `mtl`, `mpmtl`), or a TOML file
     #[arg(long, default_value = "balanced", value_name = "NAME|FILE")]
     recipe: String,
     #[command(flatten)]
@@ -23,7 +23,8 @@ pub fn run(args: Args) -> Result<()> {
     let recipe = args.training.recipe(&args.recipe)?;
     let labelled::Args { heads, text, .. } = &args.labelled;
     let named = heads.named()?;
-    let data = Dataset::new(&named, heads.read(args.labelled.tables()?, text.as_deref(), &named)?)?;
+    let labelled = heads.read(args.labelled.tables()?, text.as_deref(), &named)?;
+    let data = Dataset::new(&named, labelled.rows)?.with_paraphrases(&labelled.paraphrases);
     check_names(data.heads())?;
     args.training.train(&data, &recipe)
 }

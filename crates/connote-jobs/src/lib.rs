@@ -1,6 +1,7 @@
-//! Work on whole files, which joins models to tables: [`label`] every row, [`report`] on the labels, or pick a
-//! [`sample`] to label by hand.
+//! Work on whole files, which joins models to tables: [`label`] every row, [`report`] on the labels, pick a
+//! [`sample`] to label by hand, or [`augment`] a training file.
 
+pub mod augment;
 mod error;
 mod input;
 pub mod label;

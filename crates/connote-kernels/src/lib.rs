@@ -7,24 +7,35 @@
 #[macro_use]
 mod isa;
 
+mod activation;
 mod adamw;
 mod attention;
 mod autodiff;
+mod cached_attention;
+mod dropout;
 mod gelu;
 mod int8;
 mod linear;
 mod low_rank;
+mod lstm;
 mod norm;
+mod pooling;
 mod small_product;
+mod texts;
 
+pub use activation::Activation;
 pub use adamw::{AdamW, AdamWSettings, Moments};
 pub use attention::{Span, attention};
+pub use cached_attention::{Remembered, cached_attention};
+pub use dropout::dropout;
 pub use gelu::gelu;
 pub use int8::{Int8Linear, Int8Rows, peak_ops_per_second};
 pub use isa::InstructionSet;
 pub use linear::linear;
 pub use low_rank::Adapter;
-pub use norm::add_norm;
+pub use lstm::bilstm;
+pub use norm::{add_norm, norm};
+pub use pooling::attention_pool;
 
 /// Rows given to a thread at a time: enough to reuse the weights, few enough to stay in the L2 cache.
 const CHUNK_ROWS: usize = 48;

@@ -21,11 +21,11 @@ pub fn linear(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Result<Tensor> {
     })
 }
 
-fn matrix(data: &[f32], columns: usize) -> Matrix<'_, f32> {
+pub(crate) fn matrix(data: &[f32], columns: usize) -> Matrix<'_, f32> {
     Matrix::from_data([data.len() / columns, columns], data)
 }
 
-fn multiply(a: Matrix<f32>, b: Matrix<f32>, bias: Option<&[f32]>) -> Result<Vec<f32>> {
+pub(crate) fn multiply(a: Matrix<f32>, b: Matrix<f32>, bias: Option<&[f32]>) -> Result<Vec<f32>> {
     // The library has a path of its own for one row, where the order of the sums depends on the number of threads.
     if a.rows() == 1 {
         let mut twice = multiply(a.broadcast([2, a.cols()]), b, bias)?;

@@ -280,3 +280,114 @@ fn adamw_matches() {
         Ok(())
     });
 }
+
+const LENGTHS: [&[usize]; 3] = [&[1], &[3, 7, 1, 7, 2], &[4, 4]];
+
+/// Each text's rows.
+fn texts(x: &Tensor, lengths: &[usize]) -> Vec<Tensor> {
+    (0..lengths.len()).map(|text| x.narrow(0, lengths[..text].iter().sum(), lengths[text]).unwrap()).collect()
+}
+
+fn plain_sigmoid(x: &Tensor) -> Result<Tensor> {
+    (x.neg()?.exp()? + 1.0)?.recip()
+}
+
+fn plain_lstm(gates: &Tensor, weights: &Tensor, order: impl Iterator<Item = usize>) -> Result<Tensor> {
+    let zeros = Tensor::zeros((1, weights.dim(0)?), DType::F32, &Device::Cpu)?;
+    let (mut states, mut state, mut cell) = (vec![zeros.clone(); gates.dim(0)?], zeros.clone(), zeros);
+    for token in order {
+        let gates = (gates.narrow(0, token, 1)? + state.matmul(weights)?)?.chunk(4, 1)?;
+        cell = ((plain_sigmoid(&gates[1])? * cell)? + (plain_sigmoid(&gates[0])? * gates[2].tanh()?)?)?;
+        state = (plain_sigmoid(&gates[3])? * cell.tanh()?)?;
+        states[token] = state.clone();
+    }
+    Tensor::cat(&states, 0)
+}
+
+#[test]
+fn bilstm_matches_each_text_run_alone() {
+    on_each_set(|random| {
+        for (lengths, hidden) in LENGTHS.into_iter().zip([1, 19, 8]) {
+            let (gates, weights) =
+                (random.var(&[lengths.iter().sum(), 8 * hidden]), random.var(&[2, hidden, 4 * hidden]));
+            let both = |text: Tensor| {
+                let (halves, tokens) = (text.chunk(2, 1)?, 0..text.dim(0)?);
+                let forward = plain_lstm(&halves[0], &weights.get(0)?, tokens.clone())?;
+                Tensor::cat(&[forward, plain_lstm(&halves[1], &weights.get(1)?, tokens.rev())?], 1)
+            };
+            let plain = Tensor::cat(&texts(&gates, lengths).into_iter().map(both).collect::<Result<Vec<_>>>()?, 0)?;
+            assert_same_function(random, &bilstm(&gates, &weights, lengths)?, &plain, &[&gates, &weights], 1e-4);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn attention_pool_matches() {
+    on_each_set(|random| {
+        for lengths in LENGTHS {
+            let tokens = lengths.iter().sum();
+            let (keys, query, states) = (random.var(&[tokens, 21]), random.var(&[21]), random.var(&[tokens, 35]));
+            let odds = keys.tanh()?.matmul(&query.unsqueeze(1)?)?.exp()?;
+            let weights = texts(&odds, lengths).into_iter().map(|odds| odds.broadcast_div(&odds.sum_all()?));
+            let weights = Tensor::cat(&weights.collect::<Result<Vec<_>>>()?, 0)?;
+            let sums = texts(&states.broadcast_mul(&weights)?, lengths).into_iter().map(|text| text.sum(0));
+            let plain = Tensor::stack(&sums.collect::<Result<Vec<_>>>()?, 0)?;
+            let (fused, found) = attention_pool(&keys, &query, &states, lengths)?;
+            assert_same_function(random, &fused, &plain, &[&keys, &query, &states], 1e-4);
+            assert_close(&Tensor::new(found, &Device::Cpu)?, &weights.squeeze(1)?, 1e-5);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn dropout_drops_its_share_by_seed_and_passes_gradients_through_the_rest() {
+    on_each_set(|random| {
+        let x = random.var(&[200, 101]);
+        let kept = |seed| dropout(&x, 0.6, seed)?.ne(0.0)?.to_dtype(DType::F32);
+        let (first, second) = (kept(1)?, kept(2)?);
+        assert!((first.mean_all()?.to_scalar::<f32>()? - 0.4).abs() < 0.015);
+        assert!(((&first * second)?.mean_all()?.to_scalar::<f32>()? - 0.16).abs() < 0.015);
+        assert_same_function(random, &dropout(&x, 0.6, 1)?, &((x.as_tensor() * first)? / 0.4)?, &[&x], 1e-6);
+        Ok(())
+    });
+}
+
+#[test]
+fn activations_match_with_and_without_a_gate() {
+    on_each_set(|random| {
+        let x = Var::from_tensor(&(random.tensor(&[51, 38]) * 6.0)?)?;
+        for (activation, plain) in [(Activation::SILU, x.silu()?), (Activation::TANH_GELU, x.gelu()?)] {
+            let gated = (plain.narrow(1, 0, 19)? * x.narrow(1, 19, 19)?)?;
+            assert_same_function(random, &activation.apply(&x, false)?, &plain, &[&x], 1e-4);
+            assert_same_function(random, &activation.apply(&x, true)?, &gated, &[&x], 1e-4);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn norm_with_no_residual_matches() {
+    on_each_set(|random| {
+        let (x, gains, affine) = (random.var(&[53, 37]), random.var(&[1, 37]), random.var(&[2, 37]));
+        let plain = x.broadcast_div(&(x.sqr()?.mean_keepdim(1)? + 1e-5)?.sqrt()?)?.broadcast_mul(&gains)?;
+        assert_same_function(random, &norm(&x, &gains, 1e-5)?, &plain, &[&x, &gains], 1e-4);
+        let added = add_norm(&x, &x.zeros_like()?, &affine, 1e-5)?;
+        assert_same_function(random, &norm(&x, &affine, 1e-5)?, &added, &[&x, &affine], 1e-6);
+        Ok(())
+    });
+}
+
+#[test]
+fn cached_attention_matches_attention() {
+    on_each_set(|random| {
+        let (query, key_value) = (random.tensor(&[2, 36]), random.tensor(&[11, 72]));
+        let span = |queries, keys| Span { queries, keys, hidden: std::iter::once(0..1).collect() };
+        let plain = attention(&(&query * 3.0)?, &key_value, &[span(0..1, 0..2), span(1..2, 2..11)].into(), 4)?;
+        let (all, bias) = (flat(&key_value), [[-1e9; 4].as_slice(), &[0.0; 32]].concat());
+        let remembered = [&all[..144], &all[144..]].map(|key_value| Remembered { key_value, bias: &bias });
+        assert_close(&cached_attention(&query, &remembered, 4)?, &plain, 1e-5);
+        Ok(())
+    });
+}

@@ -23,6 +23,8 @@ pub enum Error {
     Exists { path: PathBuf, fix: &'static str },
     #[error("recipe {name}: {reason}")]
     Recipe { name: String, reason: String },
+    #[error("the translator `{command}` {reason}")]
+    Translator { command: String, reason: String },
     /// Labelled rows that cannot be trained on or scored.
     #[error("{0}")]
     Data(String),
@@ -39,6 +41,10 @@ impl Error {
     /// Only the first line is kept: candle appends a backtrace.
     pub(crate) fn compute(cause: impl Display) -> Self {
         Self::Compute(cause.to_string().lines().next().unwrap_or_default().to_owned())
+    }
+
+    pub(crate) fn in_recipe(reason: impl Display) -> Self {
+        Self::Recipe { name: "in use".into(), reason: reason.to_string() }
     }
 
     /// While a model is being opened, a failure to compute means that its files are wrong.

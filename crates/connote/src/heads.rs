@@ -96,6 +96,17 @@ impl Head {
         (0..answer.scores.len()).filter(|&label| answer.scores[label] >= self.calibration.threshold)
     }
 
+    /// Raw outputs as a training target would give them: 1 or 0 for each label, or the value.
+    pub(crate) fn decided(&self, outputs: &[f32]) -> Vec<f32> {
+        let best = Answer { scores: outputs.to_vec() }.best().0;
+        let decide = |(label, &output): (usize, &f32)| match self.kind {
+            HeadKind::SingleLabel => f32::from(label == best),
+            HeadKind::MultiLabel => f32::from(output > 0.0),
+            HeadKind::Numeric => output,
+        };
+        outputs.iter().enumerate().map(decide).collect()
+    }
+
     /// Joins the windows of one text. A multi-label head finds a label if any window does; others take a weighted mean.
     pub(crate) fn answer(&self, windows: &[WindowOutput]) -> Answer {
         if let [window] = windows {

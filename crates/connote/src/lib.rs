@@ -9,10 +9,12 @@
 //! # Ok::<(), connote::Error>(())
 //! ```
 //!
-//! A text passes through `text` (cleaning, tokens, windows), `encoder` and `heads`, in that order. `model` joins the
-//! three and keeps them on disk, `pretrained` brings in other people's checkpoints, and [`train`] and [`evaluate`]
-//! make and measure models.
+//! A text passes through `text` (cleaning, tokens, windows), `encoder`, `network` and `heads`, in that order. `model`
+//! joins them and keeps them on disk, `pretrained` brings in other people's checkpoints, [`train`] and [`evaluate`]
+//! make and measure models, and [`augment`] paraphrases training text.
 
+pub mod augment;
+mod cache;
 mod cloze;
 mod encoder;
 mod error;
@@ -20,9 +22,11 @@ pub mod evaluate;
 mod heads;
 mod labels;
 mod model;
+mod network;
 mod pretrained;
 mod text;
 pub mod train;
+mod word_vectors;
 
 pub use connote_kernels::InstructionSet;
 pub use error::{Error, Result};
@@ -31,3 +35,4 @@ pub use labels::{Annotation, LabelledText, key as label_key, split_list};
 pub use model::{Evidence, Model, ModelFiles, OwnLabels, Precision, Prediction, Status, Word, check_destination};
 pub use pretrained::needs_download;
 pub use text::{GAP, MAX_CHARACTERS, Token, is_blank};
+pub use word_vectors::WordVectors;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use connote::evaluate::{Measures, evaluate};
-use connote::train::{Adapters, Dataset, HeadRecipe, Options, Progress, Recipe, Trained, train};
+use connote::train::{Adapters, Bilstm, Dataset, Design, HeadRecipe, Options, Progress, Recipe, Trained, train};
 use connote::{Annotation, HeadKind, LabelledText, Model, ModelFiles, Precision};
 use tempfile::TempDir;
 
@@ -51,6 +51,11 @@ fn recipe(adapters: bool, epochs: usize) -> Recipe {
     }
 }
 
+fn bilstm(design: Design, epochs: usize) -> Recipe {
+    let bilstm = Some(Bilstm { design, hidden: 16, dense: 32, dropout: 0.1 });
+    Recipe { bilstm, message_steps: if design == Design::Mtl { 4 } else { 1 }, ..recipe(false, epochs) }
+}
+
 fn run(recipe: &Recipe, options: &Options) -> Trained {
     train(&dataset(rows(0..240)).unwrap(), recipe, options, &mut |_| {}).unwrap()
 }
@@ -71,8 +76,8 @@ fn name(folder: &TempDir) -> &str {
 
 #[test]
 fn every_kind_of_head_learns_from_partly_labelled_rows() {
-    for adapters in [false, true] {
-        let trained = run(&recipe(adapters, 30), &Options::default());
+    for recipe in [recipe(false, 30), recipe(true, 30), bilstm(Design::Pipeline, 30), bilstm(Design::Mtl, 30)] {
+        let trained = run(&recipe, &Options::default());
         assert!(trained.summary.len() == 3 && trained.summary.iter().all(|head| head.score > head.baseline));
         let (model, unseen) = (Model::load(name(&saved(&trained.files))).unwrap(), rows(240..340));
         let predictions = model.predict(&unseen.iter().map(|row| &row.text).collect::<Vec<_>>()).unwrap();
@@ -83,7 +88,7 @@ fn every_kind_of_head_learns_from_partly_labelled_rows() {
                 }
                 Measures::Numeric { mean_absolute_error, .. } => mean_absolute_error < 20.0,
             };
-            assert!(learned, "adapters: {adapters}, {head:?}");
+            assert!(learned, "{recipe:?}, {head:?}");
         }
     }
 }
@@ -108,14 +113,60 @@ fn every_trainable_weight_gets_a_gradient() {
 
 #[test]
 fn the_same_seed_gives_the_same_model_on_any_number_of_threads() {
-    for adapters in [false, true] {
+    for recipe in [recipe(false, 2), recipe(true, 2), bilstm(Design::Mtl, 2)] {
         let with = |threads, seed| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| weights(&run(&recipe(adapters, 2), &Options { seed, ..Options::default() }).files))
+            pool.install(|| weights(&run(&recipe, &Options { seed, ..Options::default() }).files))
         };
         assert!(with(1, 5) == with(3, 5));
         assert!(with(1, 5) != with(1, 6));
     }
+}
+
+#[test]
+fn a_bilstm_reads_each_text_alone_and_shows_its_attention_and_evidence() {
+    let model = Model::load(name(&saved(&run(&bilstm(Design::Mtl, 30), &Options::default()).files))).unwrap();
+    let texts = [
+        "7 bad soup won".to_owned(),
+        "good bill cold. ".repeat(3),
+        "bad".into(),
+        (0..99).map(|n| format!("{n} ")).collect(),
+    ];
+    let together = model.explain(&texts).unwrap();
+    for (text, together) in texts.iter().zip(&together) {
+        let alone = model.predict(&[text]).unwrap().remove(0);
+        assert!((alone.answers[0].scores[0] - together.answers[0].scores[0]).abs() < 1e-5);
+    }
+    assert!(together[0].evidence[0].iter().any(|word| word.weight == 1.0 && word.in_text(&texts[0]).word == "bad"));
+
+    let (words, weights): (Vec<_>, Vec<f32>) = model.attention("unheard soup!").unwrap().into_iter().unzip();
+    assert!(words == [0..7, 8..12, 12..13] && (weights.iter().sum::<f32>() - 1.0).abs() < 1e-5);
+}
+
+#[test]
+fn only_a_pipelines_later_heads_hear_the_first() {
+    for design in [Design::Pipeline, Design::Attlstm] {
+        let model = Model::load(name(&saved(&run(&bilstm(design, 5), &Options::default()).files))).unwrap();
+        let [bad, good] = [0, 1].map(|label| model.predict_given("7 good soup won", label).unwrap().answers);
+        assert_eq!((bad[0] == good[0], bad[1] == good[1]), (true, design == Design::Attlstm));
+        assert_eq!(model.predict(&["7 good soup won"]).unwrap()[0].answers, good);
+    }
+}
+
+#[test]
+fn the_paraphrases_of_dev_rows_are_never_read() {
+    let rows: Vec<_> = (0..10).map(|n| row(&format!("text {n}"), &[["good", "bad"][n % 2]])).collect();
+    let recipe = Recipe { dev_share: 0.4, original_share: 0.0, ..bilstm(Design::Mtl, 2) };
+    let with = |changed: usize| {
+        let of = |(n, row): (usize, &LabelledText)| {
+            (row.text.clone(), vec![["soup", "bill"][usize::from(n == changed)].into()])
+        };
+        let data = dataset(rows.clone()).unwrap().with_paraphrases(&rows.iter().enumerate().map(of).collect());
+        let trained = train(&data, &recipe, &Options::default(), &mut |_| {}).unwrap();
+        (weights(&trained.files), std::fs::read(saved(&trained.files).path().join("connote.json")).unwrap())
+    };
+    let unchanged = with(usize::MAX);
+    assert_eq!((0..10).filter(|&changed| with(changed) == unchanged).count(), 4);
 }
 
 #[test]

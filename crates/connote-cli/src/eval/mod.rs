@@ -73,11 +73,9 @@ impl Scored {
         };
         let chosen: Vec<usize> = named_heads.named()?.iter().map(find).collect::<Result<_>>()?;
         let heads: Vec<_> = chosen.iter().map(|&head| model.heads()[head].clone()).collect();
-        let mut rows = named_heads.read(
-            tables,
-            text,
-            &heads.iter().map(|head| (head.name.clone(), head.kind)).collect::<Vec<_>>(),
-        )?;
+        let mut rows = named_heads
+            .read(tables, text, &heads.iter().map(|head| (head.name.clone(), head.kind)).collect::<Vec<_>>())?
+            .rows;
         rows.retain(|row| row.annotations.iter().any(Option::is_some));
 
         let (bar, mut predictions) = (progress_bar(Some(rows.len() as u64)), Vec::new());

@@ -15,7 +15,8 @@ struct State {
     cut_after: Option<usize>,
 }
 
-/// Serves `fixtures/checkpoints/NAME` as `test/NAME`, at a commit also called `NAME`, and `masked-lm` as any RoBERTa.
+/// Serves `fixtures/checkpoints/NAME` as `test/NAME`, at a commit also called `NAME`, and a stand-in for each
+/// model that connote asks for by default.
 pub struct Hub {
     port: u16,
     state: Arc<Mutex<State>>,
@@ -54,6 +55,8 @@ fn answer(mut stream: TcpStream, state: &mut State) {
         ["", "test", "moving", "resolve", "main", file] => (state.main, file),
         ["", "test", commit, "resolve", "main", file] | ["", "test", _, "resolve", commit, file] => (commit, file),
         ["", "FacebookAI", _, "resolve", _, file] => ("masked-lm", file),
+        ["", "google-bert" | "sentence-transformers", _, "resolve", _, file] => ("bert", file),
+        ["", "google", _, "resolve", _, file] => ("t5", file),
         _ => ("", ""),
     };
     let (status, body) =

@@ -1,5 +1,6 @@
 //! The real binary, run as a user would run it.
 
+mod augment;
 mod behaviour;
 mod failures;
 mod formats;
@@ -10,6 +11,7 @@ mod own_labels;
 mod predict;
 mod readme;
 mod report;
+mod reproduce;
 mod sandbox;
 mod serve;
 mod server;

@@ -79,13 +79,13 @@ fn a_student_takes_its_teachers_heads_from_unlabelled_text() {
     sandbox.succeeds(&format!("{distill} -o m"));
     let moods = |model: &str| rows(&sandbox.succeeds(&format!("connote predict -m {model} -i $F/saved/rows.csv")));
     assert_eq!(column(&moods("m"), "pred_mood"), column(&moods("$F/saved/format-1-full"), "pred_mood"));
-    sandbox.fails(&format!("{distill} -o n --cache r.toml"), "not a teacher's cache");
+    sandbox.fails(&format!("{distill} -o n --cache r.toml"), "not this command's cache");
 }
 
 /// Never make these fixtures again: they stand for what users have on disk.
 #[test]
 fn models_saved_in_every_format_still_give_their_answers() {
-    for name in ["format-1-full", "format-1-adapters", "format-2-words"] {
+    for name in ["format-1-full", "format-1-adapters", "format-2-words", "format-3-mpmtl"] {
         let found = rows(
             &Sandbox::new()
                 .succeeds(&format!("connote predict -m $F/saved/{name} -i $F/saved/rows.csv --limit 8 --scores")),

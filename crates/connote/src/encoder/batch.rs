@@ -9,13 +9,19 @@ use connote_kernels::Span;
 const TOKEN_BUDGET: usize = 288;
 
 /// One window of one text, control tokens and template included.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Sequence {
     pub ids: Vec<u32>,
-    /// The positions that heads read: one for each, or one for all.
+    /// The positions that are read: one for each head, one for them all, or for a BiLSTM one for each word.
     pub reads: Vec<u32>,
     /// After its own result, the sequence gives one more for each of these runs of tokens, read with that run hidden.
     pub omissions: Vec<Range<usize>>,
+}
+
+impl Sequence {
+    pub fn read_everywhere(self) -> Self {
+        Self { reads: (0..self.ids.len() as u32).collect(), ..self }
+    }
 }
 
 #[derive(Default)]

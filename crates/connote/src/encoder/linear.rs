@@ -7,7 +7,7 @@ use super::{Weight, Weights};
 use crate::Result;
 
 /// Is shown each linear layer's name and input.
-pub(super) type Probe<'a> = &'a dyn Fn(&str, &Tensor) -> Result<()>;
+pub(crate) type Probe<'a> = &'a dyn Fn(&str, &Tensor) -> Result<()>;
 
 /// The activation after a layer.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +54,7 @@ impl Linear {
         })
     }
 
-    pub(super) fn probed(&self, x: &Tensor, then: Then, probe: Probe) -> Result<Tensor> {
+    pub(crate) fn probed(&self, x: &Tensor, then: Then, probe: Probe) -> Result<Tensor> {
         probe(&self.name, x)?;
         self.forward(x, then)
     }

@@ -13,11 +13,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use linear::{Probe, Then};
 
 pub(crate) use batch::{Batch, Sequence, batches};
-pub(crate) use linear::Linear;
-pub(crate) use quantize::{SCHEME, add_smoothing, add_transposed, quantize, round_words};
+pub(crate) use linear::{Linear, Probe, Then};
+pub(crate) use quantize::{SCHEME, add_smoothing, add_transposed, quantize, quantize_linear, round_words, smoothing};
 pub(crate) use weights::{Weight, Weights};
 
 pub(crate) const WORDS: &str = "embeddings.words";

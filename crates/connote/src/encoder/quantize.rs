@@ -17,9 +17,7 @@ pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
 
 /// Measures each linear layer's inputs on `sample`, and stores the gains and shifts that even them out.
 pub(crate) fn add_smoothing(config: EncoderConfig, weights: &mut Weights, sample: &[Sequence]) -> Result<()> {
-    let read_everywhere =
-        |sequence: &Sequence| Sequence { reads: (0..sequence.ids.len() as u32).collect(), ..sequence.clone() };
-    let batch = Batch::new(&sample.iter().map(read_everywhere).collect::<Vec<_>>());
+    let batch = Batch::new(&sample.iter().cloned().map(Sequence::read_everywhere).collect::<Vec<_>>());
     let found = RefCell::new(Weights::default());
     Encoder::new(config, weights)?.probed(&batch, &|name, inputs| {
         found.borrow_mut().insert(format!("{name}.smoothing"), smoothing(inputs)?);
@@ -30,7 +28,7 @@ pub(crate) fn add_smoothing(config: EncoderConfig, weights: &mut Weights, sample
 }
 
 /// `[2, channels]`: gains, then shifts.
-fn smoothing(inputs: &Tensor) -> Result<Tensor> {
+pub(crate) fn smoothing(inputs: &Tensor) -> Result<Tensor> {
     let (centres, spreads): (Vec<f32>, Vec<f32>) = (inputs.t()?.contiguous()?.to_vec2::<f32>()?.into_par_iter())
         .map(|mut channel| {
             // The median, since a channel can be huge on a few tokens and quiet on the rest.
@@ -53,15 +51,17 @@ fn median(values: &mut [f32]) -> f32 {
 /// Rounds the word table and every layer's linear maps, which must have their smoothing already.
 pub(crate) fn quantize(config: EncoderConfig, weights: &mut Weights) -> Result<()> {
     round_words(weights)?;
-    for name in (0..config.layers).flat_map(linear_names) {
-        let (weight, bias) = (weights.float(&format!("{name}.weight"))?, weights.float(&format!("{name}.bias"))?);
-        let smoothing = weights.float(&format!("{name}.smoothing"))?;
-        let (gains, shifts) = (smoothing.get(0)?, smoothing.get(1)?);
-        // What centring takes out of the inputs goes back in through the bias, unrounded.
-        let centres = (shifts / &gains)?.neg()?.unsqueeze(0)?;
-        weights.insert(format!("{name}.bias"), linear(&centres, &weight, &bias)?.squeeze(0)?);
-        weights.insert(format!("{name}.weight"), Int8Rows::from_weights(&weight, Some(&gains))?);
-    }
+    (0..config.layers).flat_map(linear_names).try_for_each(|name| quantize_linear(weights, &name))
+}
+
+pub(crate) fn quantize_linear(weights: &mut Weights, name: &str) -> Result<()> {
+    let (weight, bias) = (weights.float(&format!("{name}.weight"))?, weights.float(&format!("{name}.bias"))?);
+    let smoothing = weights.float(&format!("{name}.smoothing"))?;
+    let (gains, shifts) = (smoothing.get(0)?, smoothing.get(1)?);
+    // What centring takes out of the inputs goes back in through the bias, unrounded.
+    let centres = (shifts / &gains)?.neg()?.unsqueeze(0)?;
+    weights.insert(format!("{name}.bias"), linear(&centres, &weight, &bias)?.squeeze(0)?);
+    weights.insert(format!("{name}.weight"), Int8Rows::from_weights(&weight, Some(&gains))?);
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 mod bootstrap;
 mod classes;
 mod numbers;
+mod paired;
 
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use classes::{Counts, Pair};
 pub use bootstrap::Estimate;
 pub use classes::{LabelScores, Scores};
 pub use numbers::{ConfidenceBin, confidence_bins};
+pub use paired::{Labelling, paired_p_value};
 
 #[derive(Debug, Serialize)]
 pub struct Evaluation {

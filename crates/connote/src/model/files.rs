@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::Manifest;
 use super::manifest::MANIFEST;
-use crate::encoder::{POSITIONS, Transform, Weights, add_smoothing, linear_names, quantize};
+use crate::encoder::{EncoderConfig, POSITIONS, Transform, Weights, add_smoothing, linear_names, quantize};
 use crate::pretrained::{CONFIG, Checkpoint, Top};
 use crate::text::{Reader, Reading, Vocabulary};
 use crate::{Error, Result};
 
-/// Ordinary text to measure a hub classifier's activations on, before rounding it to int8.
+/// Ordinary text to measure a hub model's activations on, before rounding it to int8.
 const SMOOTHING_SAMPLE: [&str; 6] = [
     "The parcel turned up two weeks late, and the box was soaked through.",
     "@user can't believe we actually won!!! best night ever :) #cupfinal http",
@@ -72,13 +72,10 @@ impl ModelFiles {
         let mut checkpoint = Checkpoint::open(name, None, Top::Classifier)?;
         let ((encoder, mut weights), tokenizer) =
             (checkpoint.load_hashed(Top::Classifier)?, checkpoint.tokenizer_json()?);
-        let reading = Reading { window: weights.float(POSITIONS)?.dim(0)?, ..Reading::default() };
+        let reading = verbatim(&weights)?;
         let heads = vec![checkpoint.head(weights.float("heads.0.bias")?.dims1()?)];
         if precision == Precision::Int8 {
-            let reader = Reader::new(Vocabulary::from_json(&tokenizer)?, reading, &heads)?;
-            let sample = SMOOTHING_SAMPLE.iter().map(|text| reader.sequences(text)).collect::<Result<Vec<_>>>()?;
-            add_smoothing(encoder, &mut weights, &sample.concat())?;
-            quantize(encoder, &mut weights)?;
+            round_for_ordinary_text(encoder, &mut weights, &tokenizer)?;
         }
         Ok(Self {
             manifest: Manifest::new(checkpoint.base, encoder, reading, heads),
@@ -116,4 +113,16 @@ impl ModelFiles {
         self.manifest.includes_base = true;
         Ok(self)
     }
+}
+
+fn verbatim(weights: &Weights) -> Result<Reading> {
+    Ok(Reading { window: weights.float(POSITIONS)?.dim(0)?, ..Reading::default() })
+}
+
+/// Rounds an encoder to int8 where there is no training text to measure it on.
+pub(crate) fn round_for_ordinary_text(encoder: EncoderConfig, weights: &mut Weights, tokenizer: &[u8]) -> Result<()> {
+    let reader = Reader::new(Vocabulary::from_json(tokenizer)?, verbatim(weights)?, &[])?;
+    let sample = SMOOTHING_SAMPLE.iter().map(|text| reader.sequences(text)).collect::<Result<Vec<_>>>()?;
+    add_smoothing(encoder, weights, &sample.concat())?;
+    quantize(encoder, weights)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::encoder::{EncoderConfig, SCHEME};
+use crate::network::Bilstm;
 use crate::pretrained::Base;
 use crate::text::Reading;
 use crate::{Error, Head, Result};
@@ -14,7 +15,8 @@ pub(super) const MANIFEST: &str = "connote.json";
 
 /// Raise this when an older connote would misread a new file. Every earlier format must still open.
 ///
-/// Format 2 adds `words` to a head, and `languages`. Format 3 adds the `ignore_` settings of `reading`.
+/// Format 2 adds `words` to a head, and `languages`. Format 3 adds `bilstm`, and to `reading` `by_word` and the
+/// `ignore_` settings.
 pub(super) const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +25,9 @@ pub(crate) struct Manifest {
     pub heads: Vec<Head>,
     /// Steps of message passing between the heads. With 1, none is passed.
     pub message_steps: usize,
+    /// With none, the heads read the encoder itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bilstm: Option<Bilstm>,
     pub reading: Reading,
     /// ISO 639-1 codes. With any, texts in other languages are refused.
     #[serde(default)]
@@ -43,6 +48,7 @@ impl Manifest {
             format: FORMAT,
             heads,
             message_steps: 1,
+            bilstm: None,
             reading,
             languages: Vec::new(),
             encoder,

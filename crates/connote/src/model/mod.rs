@@ -3,27 +3,25 @@
 mod explain;
 mod files;
 mod folder;
+mod inspect;
 mod manifest;
-mod messages;
-mod network;
 mod own_labels;
-mod readout;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::{Sequence, Weights};
 use crate::heads::{WindowOutput, output_range};
+use crate::network::Network;
 use crate::text::{ENGLISH, Reader, Vocabulary, is_foreign, says_nothing};
 use crate::{Answer, Head, MAX_CHARACTERS, Result, Token};
 use explain::{Probed, evidence};
 
 pub use explain::{Evidence, Word};
+pub(crate) use files::round_for_ordinary_text;
 pub use files::{ModelFiles, Precision};
 pub use folder::check_destination;
 pub(crate) use manifest::Manifest;
-pub(crate) use messages::{MESSAGES, MOST_STEPS};
-pub(crate) use network::Network;
 pub use own_labels::OwnLabels;
 
 /// Whether a text has predictions, or why not.
@@ -89,7 +87,7 @@ pub struct Model {
 pub(crate) struct Outputs(Vec<(usize, Vec<f32>)>);
 
 impl Model {
-    /// Loads `fast`, a model folder, or a classifier from the model hub.
+    /// Loads `fast`, `best`, a model folder, or a classifier from the model hub.
     pub fn load(name: &str) -> Result<Self> {
         Self::load_with(name, Precision::Int8)
     }

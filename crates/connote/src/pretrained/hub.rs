@@ -18,8 +18,6 @@ use super::{CONFIG, WEIGHT_FILES, weights_file};
 use crate::{Error, Result};
 
 /// The folder that holds the model's files, which is named after their commit.
-///
-/// `check_config` is given that folder before anything large is downloaded.
 pub(super) fn snapshot(id: &str, commit: Option<&str>, check_config: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
     let missing = |reason| Error::NoSuchModel { name: id.to_owned(), reason };
     if !id.splitn(2, '/').all(is_name) || !commit.is_none_or(is_name) {
@@ -35,8 +33,8 @@ pub(super) fn snapshot(id: &str, commit: Option<&str>, check_config: impl Fn(&Pa
 
     let hub = Hub::new(id);
     let found = hub.commit(commit.unwrap_or("main"))?;
-    let found =
-        found.ok_or_else(|| missing("it is not `fast` or a folder, and the model hub offers nothing of that name"))?;
+    let found = found
+        .ok_or_else(|| missing("it is not built in or a folder, and the model hub offers nothing of that name"))?;
     let folder = repository.join("snapshots").join(&found);
     let fetch = |file: &str| Ok::<_, Error>(folder.join(file).is_file() || hub.download(&found, file, &folder)?);
     fetch(CONFIG)?;
@@ -85,7 +83,7 @@ fn is_name(part: &str) -> bool {
 }
 
 fn is_complete(folder: &Path) -> bool {
-    folder.join(CONFIG).is_file() && weights_file(folder).is_some() && has_tokenizer(folder)
+    folder.join(CONFIG).is_file() && weights_file(folder).is_ok() && has_tokenizer(folder)
 }
 
 fn has_tokenizer(folder: &Path) -> bool {

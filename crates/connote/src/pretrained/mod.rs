@@ -14,9 +14,9 @@ use sha2::{Digest, Sha256};
 use crate::encoder::{EncoderConfig, Transform, Weights};
 use crate::{Error, Head, Result};
 use config::Config;
-use tensors::Tensors;
 
 pub use hub::needs_download;
+pub(crate) use tensors::Tensors;
 
 pub(crate) const CONFIG: &str = "config.json";
 /// In order of preference.
@@ -47,17 +47,10 @@ pub(crate) enum Top {
 }
 
 impl Checkpoint {
-    /// Opens the folder `name`, or else the hub model of that name, at `commit` if one is given.
     pub fn open(name: &str, commit: Option<&str>, top: Top) -> Result<Self> {
         let read_config = |folder: &Path| Config::read(&folder.join(CONFIG), name, top);
-        let (id, commit, folder) = if commit.is_none() && Path::new(name).is_dir() {
-            let folder = std::path::absolute(name).map_err(Error::io("open", name.as_ref()))?;
-            (folder.display().to_string(), None, folder)
-        } else {
-            let folder = hub::snapshot(name, commit, |folder| read_config(folder).map(drop))?;
-            (name.to_owned(), folder.file_name().map(|commit| commit.display().to_string()), folder)
-        };
-        Ok(Self { base: Base { id, commit, sha256: None }, config: read_config(&folder)?, folder })
+        let (base, folder) = locate(name, commit, |folder| read_config(folder).map(drop))?;
+        Ok(Self { base, config: read_config(&folder)?, folder })
     }
 
     /// Loads it, and meanwhile fills in `base.sha256`.
@@ -68,19 +61,15 @@ impl Checkpoint {
     }
 
     fn sha256(&self) -> Result<String> {
-        let (path, mut hasher) = (self.weights_file()?, Sha256::new());
+        let (path, mut hasher) = (weights_file(&self.folder)?, Sha256::new());
         let copied = std::fs::File::open(&path).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
         copied.map_err(Error::io("read", &path))?;
         Ok(format!("{:x}", hasher.finalize()))
     }
 
-    fn weights_file(&self) -> Result<PathBuf> {
-        weights_file(&self.folder).ok_or_else(|| Error::compute(format!("it has no {}", WEIGHT_FILES.join(" or "))))
-    }
-
     /// The weights under connote's names, in `f32`.
     fn load(&self, top: Top) -> Result<(EncoderConfig, Weights)> {
-        let weights = import::import(&Tensors::open(&self.weights_file()?)?, &self.config, top)?;
+        let weights = import::import(&Tensors::open(&weights_file(&self.folder)?)?, &self.config, top)?;
         let transform = match top {
             Top::Nothing => None,
             Top::Classifier if self.config.family == config::Family::DistilBert => Some(Transform::Relu),
@@ -92,7 +81,7 @@ impl Checkpoint {
 
     /// Whether it can fill a gap. Sentence encoders and classifiers have lost the part that does.
     pub fn has_masked_lm(&self) -> Result<bool> {
-        Ok(import::has_masked_lm(&Tensors::open(&self.weights_file()?)?, &self.config))
+        Ok(import::has_masked_lm(&Tensors::open(&weights_file(&self.folder)?)?, &self.config))
     }
 
     pub fn tokenizer_json(&self) -> Result<Vec<u8>> {
@@ -105,6 +94,25 @@ impl Checkpoint {
     }
 }
 
-fn weights_file(folder: &Path) -> Option<PathBuf> {
-    WEIGHT_FILES.iter().map(|file| folder.join(file)).find(|path| path.is_file())
+/// Finds the folder `name`, or else the hub model of that name, at `commit` if one is given.
+///
+/// `check_config` is given a hub model's folder before anything large is downloaded.
+pub(crate) fn locate(
+    name: &str,
+    commit: Option<&str>,
+    check_config: impl Fn(&Path) -> Result<()>,
+) -> Result<(Base, PathBuf)> {
+    let (id, commit, folder) = if commit.is_none() && Path::new(name).is_dir() {
+        let folder = std::path::absolute(name).map_err(Error::io("open", name.as_ref()))?;
+        (folder.display().to_string(), None, folder)
+    } else {
+        let folder = hub::snapshot(name, commit, check_config)?;
+        (name.to_owned(), folder.file_name().map(|commit| commit.display().to_string()), folder)
+    };
+    Ok((Base { id, commit, sha256: None }, folder))
+}
+
+pub(crate) fn weights_file(folder: &Path) -> Result<PathBuf> {
+    let found = WEIGHT_FILES.iter().map(|file| folder.join(file)).find(|path| path.is_file());
+    found.ok_or_else(|| Error::compute(format!("it has no {}", WEIGHT_FILES.join(" or "))))
 }

@@ -10,7 +10,7 @@ use safetensors::tensor::Metadata;
 
 use crate::{Error, Result};
 
-pub(super) enum Tensors {
+pub(crate) enum Tensors {
     Safetensors {
         path: PathBuf,
         metadata: Metadata,

@@ -144,7 +144,15 @@ fn replacement(found: &str, reading: Reading) -> Option<Cow<'_, str>> {
 mod tests {
     use super::*;
 
-    const READING: Reading = Reading { normalize: true, spell_emoji: true, window: 128, ignore_names: false, ignore_final_stop: false };
+    const READING: Reading = Reading {
+        normalize: true,
+        spell_emoji: true,
+        window: 128,
+        ignore_names: false,
+        ignore_final_stop: false,
+        at_gap: false,
+        by_word: false,
+    };
 
     #[test]
     fn names_links_entities_and_emoji_are_normalised() {

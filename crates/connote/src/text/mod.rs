@@ -44,6 +44,12 @@ pub(crate) struct Reading {
     /// Whether a full stop at the text's end is dropped.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub ignore_final_stop: bool,
+    /// Whether heads with no templates read a text's own gap, where it has one, and not its first position.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub at_gap: bool,
+    /// Whether the encoder is read at the first token of each word, for a BiLSTM.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub by_word: bool,
 }
 
 impl Reading {
@@ -122,7 +128,7 @@ impl Reader {
 
     /// One sequence for each window of the text. Together they hold all that it says.
     pub fn sequences(&self, text: &str) -> Result<Vec<Sequence>> {
-        self.map_windows(text, |window| self.sequence(window))
+        self.map_windows(text, |window| self.sequence(text, window))
     }
 
     /// The same sequences, with an omission for each word, and each of those words' bytes in `text`.
@@ -131,8 +137,14 @@ impl Reader {
             let words = words::words(text, window, self.vocabulary.mask).into_iter();
             // A sequence has its start token before the window's.
             let (spans, omissions) = words.map(|(span, tokens)| (span, tokens.start + 1..tokens.end + 1)).unzip();
-            (Sequence { omissions, ..self.sequence(window) }, spans)
+            (Sequence { omissions, ..self.sequence(text, window) }, spans)
         })
+    }
+
+    /// The same sequences, each with the bytes in `text` of the words that a BiLSTM reads.
+    pub fn sequences_with_spans(&self, text: &str) -> Result<Vec<(Sequence, Vec<Range<usize>>)>> {
+        let span = |word: &[Token]| word[0].span.start..word[word.len() - 1].span.end;
+        self.map_windows(text, |window| (self.sequence(text, window), words::pieces(text, window).map(span).collect()))
     }
 
     fn map_windows<T>(&self, text: &str, map: impl Fn(&[Token]) -> T) -> Result<Vec<T>> {
@@ -143,15 +155,20 @@ impl Reader {
         Ok(windows::split(text, &tokens, self.room).into_iter().map(map).collect())
     }
 
-    fn sequence(&self, window: &[Token]) -> Sequence {
+    fn sequence(&self, text: &str, window: &[Token]) -> Sequence {
         let Vocabulary { start, end, mask, .. } = self.vocabulary;
         let mask_at = |ids: &[u32]| ids.iter().position(|&id| id == mask).map(|at| at as u32);
         let mut ids: Vec<u32> = [start].into_iter().chain(window.iter().map(|token| token.id)).collect();
         // A text's own gap takes the place of the first head's template.
-        let mut reads = Vec::from_iter(if self.templates.is_empty() { Some(0) } else { mask_at(&ids) });
+        let gap = mask_at(&ids).filter(|_| self.reading.at_gap || !self.templates.is_empty());
+        let mut reads = Vec::from_iter(gap.or(self.templates.is_empty().then_some(0)));
         for template in self.templates.iter().skip(reads.len()) {
             reads.extend(mask_at(template).map(|at| ids.len() as u32 + at));
             ids.extend(template);
+        }
+        if self.reading.by_word && !window.is_empty() {
+            let start = |next: &mut u32, word: &[Token]| Some(std::mem::replace(next, *next + word.len() as u32));
+            reads = words::pieces(text, window).scan(1, start).collect();
         }
         ids.push(end);
         Sequence { ids, reads, omissions: Vec::new() }

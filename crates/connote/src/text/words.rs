@@ -37,3 +37,13 @@ pub(super) fn words(text: &str, window: &[Token], mask: u32) -> Vec<(Range<usize
     words.retain(|(bytes, _)| &text[bytes.clone()] != "NEWLINE" && !text[..bytes.start].ends_with('&'));
     words
 }
+
+/// All of `window`, in runs: the pieces of one word, or any other token by itself.
+pub(super) fn pieces<'a>(text: &'a str, window: &'a [Token]) -> impl Iterator<Item = &'a [Token]> {
+    window.chunk_by(|before, after| {
+        let (left, right) = text.split_at_checked(after.span.start).unwrap_or_default();
+        let joins = left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric);
+        // A byte-level vocabulary's token for a bare space has an empty span.
+        before.span.end == after.span.start && (joins || before.span.is_empty())
+    })
+}

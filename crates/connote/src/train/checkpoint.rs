@@ -38,6 +38,9 @@ pub(super) fn fingerprint(data: &Dataset, recipe: &Recipe, seed: u64, manifest: 
     for row in data.texts.iter().zip(&data.targets) {
         hasher.update(format!("{row:?}"));
     }
+    for paraphrases in &data.paraphrases {
+        hasher.update(format!("{paraphrases:?}"));
+    }
     for answers in &data.taught {
         hasher.update(format!("{answers:?}"));
     }

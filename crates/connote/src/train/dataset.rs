@@ -18,6 +18,8 @@ pub struct Dataset {
     pub(super) duplicates: Vec<Vec<usize>>,
     /// A teacher's answers, by row and then by head. Empty if people gave the labels.
     pub(super) taught: Vec<Vec<Answer>>,
+    /// By row. Empty if no row has any.
+    pub(super) paraphrases: Vec<Vec<String>>,
     /// The teacher's.
     pub(super) languages: Vec<String>,
     notes: Vec<String>,
@@ -45,6 +47,7 @@ impl Dataset {
             targets: vec![Vec::new(); rows.len()],
             duplicates: duplicates(rows.iter().map(|row| &*row.text)),
             taught: Vec::new(),
+            paraphrases: Vec::new(),
             languages: Vec::new(),
             notes,
         };
@@ -93,10 +96,22 @@ impl Dataset {
             targets: taught.iter().map(|answers| teacher.heads().iter().zip(answers).map(verdict).collect()).collect(),
             duplicates: duplicates(texts.iter().map(String::as_str)),
             languages: teacher.languages.clone(),
+            paraphrases: Vec::new(),
             texts,
             taught,
             notes,
         })
+    }
+
+    /// Lets training read a text's paraphrases in its place, as often as the recipe says. Dev rows' are never read.
+    pub fn with_paraphrases(mut self, of_text: &HashMap<String, Vec<String>>) -> Self {
+        let usable = |text: &String| {
+            of_text.get(text).into_iter().flatten().filter(|it| Status::of(it) == Status::Ok).cloned().collect()
+        };
+        self.paraphrases = self.texts.iter().map(usable).collect();
+        let count: usize = self.paraphrases.iter().map(Vec::len).sum();
+        self.notes.extend((count > 0).then(|| format!("the rows have {count} paraphrases, which training draws from")));
+        self
     }
 
     pub fn heads(&self) -> &[Head] {

@@ -9,17 +9,17 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::batch::{Shard, shards};
 use super::checkpoint::{Position, State};
 use super::loss::Loss;
 use super::setup::{Setup, is_head};
 use super::{Example, Options, Progress, Recipe, labelled, outputs, score};
-use crate::encoder::Batch;
 use crate::{Error, Result};
 
 /// With fewer dev rows a score is mostly noise, and the last epoch is a safer choice than the best-scoring one.
 const ROWS_TO_CHOOSE_EPOCH: usize = 100;
-/// Tokens in one forward and backward pass, about. It bounds memory however long the texts are.
-const SHARD_TOKENS: usize = 768;
+/// Random streams below this are the epochs'.
+const STEP_STREAMS: u64 = 1 << 32;
 
 pub(super) struct Fit<'a> {
     pub setup: &'a Setup,
@@ -65,7 +65,8 @@ impl Fit<'_> {
                 order = self.order(epoch);
             }
             let batch = &order[within * recipe.batch..train.len().min((within + 1) * recipe.batch)];
-            let (gradients, total) = self.gradients(batch, &loss)?;
+            let (gradients, total) =
+                self.gradients(&shards(batch, recipe, &loss, &mut self.random(STEP_STREAMS + step as u64)), &loss)?;
             state.optimiser.step(&variables, &gradients, &self.settings(step, steps), recipe.clip)?;
             report(Progress::Step { step: step + 1, examples: batch.len(), loss: total / batch.len() as f32 });
 
@@ -82,31 +83,27 @@ impl Fit<'_> {
         Ok(variables.iter().zip(&state.best).try_for_each(|(variable, best)| variable.set(best))?)
     }
 
-    /// It depends on the seed and the epoch alone, so a resumed run sees the same batches.
-    fn order(&self, epoch: usize) -> Vec<&Example<'_>> {
+    /// It depends on the seed and `stream` alone, so a resumed run draws the same numbers.
+    fn random(&self, stream: u64) -> ChaCha8Rng {
         let mut random = ChaCha8Rng::seed_from_u64(self.options.seed);
-        random.set_stream(epoch as u64 + 1);
+        random.set_stream(stream);
+        random
+    }
+
+    fn order(&self, epoch: usize) -> Vec<&Example<'_>> {
         let mut order: Vec<&Example> = self.train.iter().collect();
-        order.shuffle(&mut random);
+        order.shuffle(&mut self.random(epoch as u64 + 1));
         order
     }
 
     /// The gradient of the batch's mean loss for each variable, and the sum of its losses.
     ///
-    /// Shards run two at a time, since candle's autodiff is serial; the kernels inside spread over further threads.
-    /// How a batch is cut never depends on the machine, so the same seed gives the same sums.
-    fn gradients(&self, batch: &[&Example], loss: &Loss) -> Result<(Vec<Tensor>, f32)> {
-        let windows: Vec<_> =
-            batch.iter().flat_map(|example| example.windows.iter().map(move |window| (*example, window))).collect();
-        let tokens: usize = windows.iter().map(|(_, window)| window.ids.len()).sum();
-        let shards = windows
-            .chunks(windows.len().div_ceil(tokens.div_ceil(SHARD_TOKENS).next_multiple_of(2)))
-            .collect::<Vec<_>>();
+    /// Shards run two at a time, and the kernels inside spread over further threads.
+    fn gradients(&self, shards: &[Shard], loss: &Loss) -> Result<(Vec<Tensor>, f32)> {
         let (mut sums, mut total) = (Vec::new(), 0.0);
         for pair in shards.chunks(2) {
             let results = pair.par_iter().map(|shard| {
-                let outputs = self.setup.model.network.forward(&Batch::new(shard.iter().map(|(_, window)| *window)))?;
-                let loss = loss.of(&outputs, &shard.iter().map(|(example, _)| *example).collect::<Vec<_>>())?;
+                let loss = loss.of(&self.setup.model.network.forward(&shard.sequences, &shard.lesson)?, &shard.rows)?;
                 let mut found = (&loss / self.recipe.batch as f64)?.backward()?;
                 let gradients = self.setup.trainable.iter().map(|(name, variable)| {
                     found.remove(variable).ok_or_else(|| Error::compute(format!("{name} got no gradient")))
@@ -128,11 +125,9 @@ impl Fit<'_> {
         Ok((sums, total))
     }
 
-    /// The rate rises linearly through the warm-up, then falls linearly to zero. Biases and norms do not decay.
+    /// Biases and norms do not decay.
     fn settings(&self, step: usize, steps: usize) -> Vec<AdamWSettings> {
-        let recipe = self.recipe;
-        let warmup = (recipe.warmup * steps as f32).max(1.0);
-        let share = ((step + 1) as f32 / warmup).min((steps - step) as f32 / (steps as f32 - warmup).max(1.0)).min(1.0);
+        let (recipe, share) = (self.recipe, self.recipe.rate_share(step, steps));
         let settings = |name: &str| AdamWSettings {
             learning_rate: share * if is_head(name) { recipe.head_learning_rate } else { recipe.learning_rate },
             weight_decay: if name.ends_with("bias") || name.ends_with("norm") { 0.0 } else { recipe.weight_decay },

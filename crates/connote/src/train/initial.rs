@@ -8,6 +8,7 @@ use super::{Adapters, Dataset, Recipe};
 use crate::cloze::{as_words, word_vector};
 use crate::encoder::{POSITIONS, Weights, add_transposed, linear_names};
 use crate::labels::{Target, key};
+use crate::network::Parameter;
 use crate::pretrained::Top;
 use crate::text::{TEMPLATE_GAP, Vocabulary};
 use crate::{Head, Result};
@@ -78,6 +79,14 @@ pub(super) fn add_adapters(
     }
     weights.insert("adapter_scale", Tensor::new(adapters.scale, &Device::Cpu)?);
     Ok(())
+}
+
+pub(super) fn initial_weights(parameters: Vec<Parameter>, random: &mut ChaCha8Rng) -> Result<Weights> {
+    let mut weights = Weights::default();
+    for (name, shape, inputs) in parameters {
+        weights.insert(name, uniform(random, 1, shape.iter().product(), (inputs as f32).powf(-0.5))?.reshape(shape)?);
+    }
+    Ok(weights)
 }
 
 /// candle's own CPU generator takes no seed.

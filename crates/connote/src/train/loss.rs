@@ -28,16 +28,16 @@ impl<'a> Loss<'a> {
         Self { heads, label_weights: heads.iter().enumerate().map(weights).collect() }
     }
 
-    /// The sum over the rows of `outputs`, each a window of the matching example. A text's windows share its weight.
-    pub fn of(&self, outputs: &Tensor, examples: &[&Example]) -> Result<Tensor> {
+    /// The sum over the rows of `outputs`, each one of so many windows of an example, which share its weight.
+    pub fn of(&self, outputs: &Tensor, examples: &[(&Example, usize)]) -> Result<Tensor> {
         let mut total = Tensor::new(0f32, &Device::Cpu)?;
         for (index, head) in self.heads.iter().enumerate() {
             let outputs = outputs.i((.., output_range(self.heads, index)))?;
             let (mut targets, mut weights) = (Vec::new(), Vec::new());
-            for example in examples {
+            for (example, windows) in examples {
                 let (target, weight) = self.dense(index, example);
                 targets.push(target);
-                weights.push(weight / example.windows.len() as f32);
+                weights.push(weight / *windows as f32);
             }
             let targets = Tensor::new(targets, &Device::Cpu)?;
             let losses = match head.kind {
@@ -55,6 +55,11 @@ impl<'a> Loss<'a> {
             total = (total + (losses * Tensor::new(weights, &Device::Cpu)?)?.sum_all()?)?;
         }
         Ok(total)
+    }
+
+    /// An example's targets, for the heads that it has them for.
+    pub fn known(&self, example: &Example) -> Vec<Option<Vec<f32>>> {
+        (0..self.heads.len()).map(|head| example.targets[head].as_ref().map(|_| self.dense(head, example).0)).collect()
     }
 
     /// A target as one number for each output, and its weight: 0 if there is none.

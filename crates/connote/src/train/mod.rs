@@ -1,5 +1,6 @@
 //! Trains a model on labelled rows: check the data, set up the network, fit it, round it to int8, calibrate it.
 
+mod batch;
 mod calibrate;
 mod checkpoint;
 mod dataset;
@@ -18,9 +19,10 @@ use crate::encoder::Sequence;
 use crate::evaluate::{Scored, main_score};
 use crate::labels::Target;
 use crate::model::Outputs;
-use crate::{Answer, Head, HeadKind, Model, ModelFiles, Precision, Result};
+use crate::{Answer, Error, Head, HeadKind, Model, ModelFiles, Precision, Result, WordVectors};
 use setup::Setup;
 
+pub use crate::network::{Bilstm, Design};
 pub use dataset::Dataset;
 pub use recipe::{Adapters, HeadRecipe, Recipe};
 
@@ -85,21 +87,60 @@ pub struct HeadSummary {
 /// A row as the network reads it.
 struct Example<'a> {
     windows: Vec<Sequence>,
+    /// The windows of each.
+    paraphrases: Vec<Vec<Sequence>>,
     targets: &'a [Option<Target>],
     /// A teacher's answers, which are learnt in place of the targets.
     taught: Option<&'a [Answer]>,
 }
 
 pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dyn FnMut(Progress)) -> Result<Trained> {
+    if recipe.base.is_empty() {
+        return Err(Error::in_recipe("it names no base. Pass one with --base"));
+    }
     recipe.check("in use")?;
+    let words = recipe.bilstm.map(|_| WordVectors::open(&recipe.base)).transpose()?;
+    train_over(words.as_ref(), data, recipe, options, report)
+}
+
+impl WordVectors {
+    /// As [`train`], for a BiLSTM recipe, with these vectors in place of the recipe's base.
+    pub fn train(
+        &self,
+        data: &Dataset,
+        recipe: &Recipe,
+        options: &Options,
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<Trained> {
+        recipe.check("in use")?;
+        train_over(Some(self), data, recipe, options, report)
+    }
+}
+
+fn train_over(
+    words: Option<&WordVectors>,
+    data: &Dataset,
+    recipe: &Recipe,
+    options: &Options,
+    report: &mut dyn FnMut(Progress),
+) -> Result<Trained> {
     recipe
         .unused(data.heads())
         .into_iter()
         .for_each(|name| report(Progress::Note(format!("the recipe's {name} matches nothing in the data"))));
     let (train_rows, dev_rows) = split::split(data, recipe, options.seed);
-    let setup =
-        Setup::new(data, &train_rows, recipe, options.seed, report).map_err(|error| error.in_model(&recipe.base))?;
-    let (train, dev) = (setup.examples(data, &train_rows)?, setup.examples(data, &dev_rows)?);
+    let setup = match words {
+        Some(words) => Setup::bilstm(data, recipe, options.seed, words),
+        None => Setup::transformer(data, &train_rows, recipe, options.seed, report),
+    };
+    let setup = setup.map_err(|error| error.in_model(&recipe.base))?;
+    let (train, dev) = (setup.examples(data, &train_rows, true)?, setup.examples(data, &dev_rows, false)?);
+    if let Some(words) = words {
+        report(Progress::Note("computing the word vectors".into()));
+        let versions =
+            dev.iter().chain(&train).flat_map(|example| example.paraphrases.iter().chain([&example.windows]));
+        words.frozen.remember(&versions.flatten().collect::<Vec<_>>())?;
+    }
     let run = checkpoint::fingerprint(data, recipe, options.seed, &setup.manifest);
     fit::Fit { setup: &setup, recipe, options, run, train: &train, dev: &dev }.run(report)?;
     let mut files = setup.finish(&train)?;
@@ -108,8 +149,11 @@ pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dy
     }
 
     // Calibration and the summary use the model exactly as it will be loaded.
-    let copy = files.clone().with_base(&recipe.base, Precision::Int8)?;
-    let outputs = outputs(&Model::new(&copy.manifest, &copy.weights, &copy.tokenizer)?, &dev)?;
+    let model = match words {
+        Some(words) => words.model(&files)?,
+        None => Model::from_files(&files.clone().with_base(&recipe.base, Precision::Int8)?, &recipe.base)?,
+    };
+    let outputs = outputs(&model, &dev)?;
     let (heads, mut summary) = (&mut files.manifest.heads, Vec::new());
     for head in 0..heads.len() {
         let rows = labelled(&dev, &outputs, head);

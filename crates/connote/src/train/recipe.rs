@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Bilstm, Dataset, Design};
 use crate::labels::key;
-use crate::model::MOST_STEPS;
+use crate::network::MOST_STEPS;
 use crate::text::{ENGLISH, TEMPLATE_GAP};
 use crate::{Error, Head, Result};
 
@@ -15,7 +16,7 @@ macro_rules! built_in {
     };
 }
 
-const BUILT_IN: [(&str, &str); 3] = built_in!("fast", "balanced", "best");
+const BUILT_IN: &[(&str, &str)] = &built_in!("fast", "balanced", "best", "attlstm", "pipeline", "mtl", "mpmtl");
 
 /// `docs/training.md` explains each setting.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub struct Recipe {
     pub base: String,
     /// With none, the whole encoder but its word table is tuned.
     pub adapters: Option<Adapters>,
+    /// With one, the base is frozen, and gives word vectors to a BiLSTM.
+    pub bilstm: Option<Bilstm>,
     /// Keeps only this many of the base's layers.
     pub layers: Option<usize>,
     /// Texts in other languages are refused. By default there are none, and a student has its teacher's.
@@ -31,6 +34,7 @@ pub struct Recipe {
     pub ignore_names: bool,
     pub ignore_final_stop: bool,
     pub cloze: bool,
+    pub at_gap: bool,
     pub message_steps: usize,
     pub window: usize,
     pub epochs: usize,
@@ -43,9 +47,12 @@ pub struct Recipe {
     pub learning_rate: f32,
     pub head_learning_rate: f32,
     pub warmup: f32,
+    pub inverse_decay: Option<f32>,
     pub weight_decay: f32,
     pub clip: f32,
     pub balance: f32,
+    /// How often a text that has paraphrases is read as it is.
+    pub original_share: f64,
     pub dev_share: f32,
     pub max_dev_rows: usize,
     pub heads: BTreeMap<String, HeadRecipe>,
@@ -73,11 +80,13 @@ impl Default for Recipe {
         Self {
             base: String::new(),
             adapters: None,
+            bilstm: None,
             layers: None,
             languages: None,
             ignore_names: false,
             ignore_final_stop: false,
             cloze: true,
+            at_gap: false,
             message_steps: 1,
             window: 256,
             epochs: 3,
@@ -88,9 +97,11 @@ impl Default for Recipe {
             learning_rate: 6e-4,
             head_learning_rate: 6e-4,
             warmup: 0.06,
+            inverse_decay: None,
             weight_decay: 0.01,
             clip: 1.0,
             balance: 0.5,
+            original_share: 0.6,
             dev_share: 0.1,
             max_dev_rows: 1000,
             heads: BTreeMap::new(),
@@ -107,22 +118,29 @@ impl Default for Adapters {
 impl Recipe {
     /// A built-in recipe by name, or else a TOML file.
     pub fn load(name: &str) -> Result<Self> {
-        let invalid = |reason: String| Error::Recipe { name: name.to_owned(), reason };
         let toml = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
             Some((_, toml)) => (*toml).to_owned(),
-            None => std::fs::read_to_string(name)
-                .map_err(|error| invalid(format!("{error}. The built-in recipes are fast, balanced and best")))?,
+            None => std::fs::read_to_string(name).map_err(|error| {
+                let names: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+                let reason = format!("{error}. The built-in recipes are: {}", names.join(", "));
+                Error::Recipe { name: name.to_owned(), reason }
+            })?,
         };
-        let recipe: Self = toml::from_str(&toml).map_err(|error| {
+        Self::parse(&toml, name)
+    }
+
+    /// `name` stands for the recipe in messages.
+    pub fn parse(toml: &str, name: &str) -> Result<Self> {
+        let recipe: Self = toml::from_str(toml).map_err(|error| {
             let line = error.span().map_or(0, |span| toml[..span.start].matches('\n').count()) + 1;
-            invalid(format!("line {line}: {}", error.message().trim()))
+            Error::Recipe { name: name.to_owned(), reason: format!("line {line}: {}", error.message().trim()) }
         })?;
         recipe.check(name)?;
         Ok(recipe)
     }
 
     pub(super) fn check(&self, name: &str) -> Result<()> {
-        let adapters = self.adapters.unwrap_or_default();
+        let (adapters, bilstm) = (self.adapters.unwrap_or_default(), self.bilstm.unwrap_or_default());
         let share = |value: f32| (0.0..=1.0).contains(&value);
         let has_gap = |template: &String| template.matches(TEMPLATE_GAP).count() == 1;
         let rules = [
@@ -134,8 +152,9 @@ impl Recipe {
                 "learning rates and clip must be above 0",
             ),
             (
-                [self.warmup, self.balance, adapters.layers].into_iter().all(share),
-                "warmup, balance and adapters.layers must be from 0 to 1",
+                [self.warmup, self.balance, adapters.layers, self.inverse_decay.unwrap_or(0.0)].into_iter().all(share)
+                    && (0.0..=1.0).contains(&self.original_share),
+                "warmup, inverse_decay, balance, original_share and adapters.layers must be from 0 to 1",
             ),
             (
                 self.layers.is_none_or(|layers| layers > 0 && self.adapters.is_none()),
@@ -145,6 +164,16 @@ impl Recipe {
                 self.languages.iter().all(|codes| codes.is_empty() || *codes == [ENGLISH]),
                 "languages must be [] or [\"en\"]",
             ),
+            (
+                self.bilstm.is_none() || (self.adapters.is_none() && self.layers.is_none()),
+                "a BiLSTM's base is frozen and whole, so it takes neither adapters nor layers",
+            ),
+            (
+                [bilstm.hidden, bilstm.dense].iter().all(|size| (1..=2048).contains(size)),
+                "a BiLSTM's sizes must be from 1 to 2048",
+            ),
+            ((0.0..1.0).contains(&bilstm.dropout), "bilstm.dropout must be from 0 to under 1"),
+            (bilstm.design == Design::Mtl || self.message_steps == 1, "of the BiLSTMs, only mtl passes messages"),
             ((0.0..=0.5).contains(&self.dev_share), "dev_share must be from 0 to 0.5"),
             (
                 self.heads.values().filter_map(|head| head.template.as_ref()).all(has_gap),
@@ -172,6 +201,20 @@ impl Recipe {
             }
         }
         unused
+    }
+
+    pub(super) fn languages_for(&self, data: &Dataset) -> Vec<String> {
+        self.languages.clone().unwrap_or_else(|| data.languages.clone())
+    }
+
+    /// The share of the full learning rate at `step` of `steps`.
+    pub(super) fn rate_share(&self, step: usize, steps: usize) -> f32 {
+        let warmup = (self.warmup * steps as f32).max(1.0);
+        let falling = match self.inverse_decay {
+            Some(decay) => 1.0 / (1.0 + decay * step as f32),
+            None => (steps - step) as f32 / (steps as f32 - warmup).max(1.0),
+        };
+        ((step + 1) as f32 / warmup).min(falling).min(1.0)
     }
 
     pub(super) fn epochs_for(&self, steps_per_epoch: usize) -> usize {

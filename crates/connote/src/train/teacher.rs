@@ -1,20 +1,11 @@
-//! Distillation's first half: a teacher's answers for unlabelled texts, kept in a file so that each is computed once.
-//!
-//! The file is a title line, then a line of JSON for each text: a hash of the teacher and the text, and each head's scores.
+//! Distillation's first half: a teacher's answers for unlabelled texts.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::collections::HashSet;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use super::{Dataset, Progress};
-use crate::{Answer, Error, Model, Result, Status};
-
-const TITLE: &str = "connote teacher cache 1";
-/// Texts between writes: some seconds of a large teacher's work.
-const CHUNK: usize = 256;
+use crate::cache::Cache;
+use crate::{Answer, Model, Prediction, Result, Status};
 
 type Scores = Vec<Vec<f32>>;
 
@@ -22,61 +13,25 @@ impl Dataset {
     /// Labels `texts` with `teacher`'s probabilities. Repeats, and texts that it refuses, are left out.
     pub fn taught_by(
         teacher: &Model,
-        mut texts: Vec<String>,
+        texts: Vec<String>,
         cache: Option<&Path>,
         report: &mut dyn FnMut(Progress),
     ) -> Result<Self> {
-        let (given, mut seen) = (texts.len(), HashSet::new());
-        let key =
-            |text: &str| format!("{:.32x}", Sha256::new().chain_update(teacher.hash()).chain_update(text).finalize());
-        texts.retain(|text| seen.insert(key(text)));
-        let (mut file, mut known) = match cache {
-            Some(path) => open(path).map(|(file, known)| (Some((file, path)), known))?,
-            None => (None, HashMap::new()),
+        let mut seen = HashSet::new();
+        let distinct: Vec<&str> = texts.iter().map(String::as_str).filter(|text| seen.insert(*text)).collect();
+        // A refusal costs nothing to repeat, and depends on a setting that the teacher's hash leaves out.
+        let scores = |Prediction { status, answers, .. }| -> Option<Scores> {
+            (status == Status::Ok).then(|| answers.into_iter().map(|answer| answer.scores).collect())
         };
-
-        let unknown: Vec<&String> = texts.iter().filter(|text| !known.contains_key(&key(text))).collect();
-        let (total, mut done) = (texts.len(), texts.len() - unknown.len());
-        report(Progress::Taught { done, total });
-        for chunk in unknown.chunks(CHUNK) {
-            let mut lines = String::new();
-            for (text, prediction) in chunk.iter().zip(teacher.predict(chunk)?) {
-                // A refusal costs nothing to repeat, and depends on a setting that the hash leaves out.
-                if prediction.status == Status::Ok {
-                    let scores: Scores = prediction.answers.into_iter().map(|answer| answer.scores).collect();
-                    lines += &(serde_json::to_string(&(key(text), &scores)).map_err(Error::compute)? + "\n");
-                    known.insert(key(text), scores);
-                }
-            }
-            if let Some((file, path)) = &mut file {
-                file.write_all(lines.as_bytes()).map_err(Error::io("write", path))?;
-            }
-            done += chunk.len();
-            report(Progress::Taught { done, total });
-        }
-
-        let answers = |text: String| {
-            let answers = known.remove(&key(&text))?.into_iter().map(|scores| Answer { scores });
-            Some((text, answers.collect()))
+        let found = Cache::open(cache, "teacher")?.answers(
+            teacher.hash(),
+            &distinct,
+            |texts| Ok(teacher.predict(texts)?.into_iter().map(scores).collect()),
+            |done| report(Progress::Taught { done, total: distinct.len() }),
+        )?;
+        let row = |(text, scores): (&&str, Option<Scores>)| {
+            Some((text.to_string(), scores?.into_iter().map(|scores| Answer { scores }).collect()))
         };
-        Self::from_answers(teacher, texts.into_iter().filter_map(answers).collect(), given)
+        Self::from_answers(teacher, distinct.iter().zip(found).filter_map(row).collect(), texts.len())
     }
-}
-
-fn open(path: &Path) -> Result<(File, HashMap<String, Scores>)> {
-    let read = || -> io::Result<_> {
-        let mut file = File::options().read(true).append(true).create(true).open(path)?;
-        let mut lines = BufReader::new(&file).split(b'\n');
-        let title = lines.next().transpose()?;
-        if title.as_ref().is_some_and(|title| title != TITLE.as_bytes()) {
-            return Ok(None);
-        }
-        // A line that a kill cut short does not parse, and its text is labelled again.
-        let entries = lines.filter_map(|line| line.map(|line| serde_json::from_slice(&line).ok()).transpose());
-        let known = entries.collect::<io::Result<_>>()?;
-        writeln!(file, "{}", if title.is_none() { TITLE } else { "" })?;
-        Ok(Some((file, known)))
-    };
-    let fix = "It is not a teacher's cache, so choose another name with --cache";
-    read().map_err(Error::io("write", path))?.ok_or_else(|| Error::Exists { path: path.to_owned(), fix })
 }

@@ -1,46 +1,28 @@
-//! Turns a pretrained checkpoint into a network with trainable weights, and that network into a model's files.
+//! Sets up heads on a pretrained encoder, with adapters or with every layer tuned.
 
-use candle_core::{DType, Device, IndexOp, Tensor, Var};
+use candle_core::{DType, Device, IndexOp, Tensor};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
 
-use super::initial::{add_adapters, describe_head, initial_head};
-use super::{Dataset, Example, Progress, Recipe};
-use crate::encoder::{POSITIONS, Sequence, WORDS, Weights, add_smoothing, keep_layers, quantize, round_words};
+use super::{SAMPLE_TOKENS, Setup, is_head, reading, sample, variables};
+use crate::encoder::{POSITIONS, Sequence, WORDS, add_smoothing, keep_layers, quantize, round_words};
 use crate::heads::output_range;
-use crate::model::{MESSAGES, Manifest, Network};
+use crate::model::Manifest;
+use crate::network::{MESSAGES, Network};
 use crate::pretrained::{Checkpoint, Top};
-use crate::text::{Reader, Reading, Vocabulary};
-use crate::{Error, Head, HeadKind, Model, ModelFiles, Result};
-
-/// About how many tokens of training text the int8 smoothing and the heads' biases are measured on.
-const SAMPLE_TOKENS: usize = 1024;
-
-pub(super) struct Setup {
-    pub manifest: Manifest,
-    /// Reads the variables in `trainable`, so it changes as they do.
-    pub model: Model,
-    pub trainable: Vec<(String, Var)>,
-    /// What is saved besides.
-    frozen: Weights,
-    tokenizer: Vec<u8>,
-}
+use crate::text::{Reader, Vocabulary};
+use crate::train::initial::{add_adapters, describe_head, initial_head};
+use crate::train::{Dataset, Progress, Recipe};
+use crate::{Error, Head, HeadKind, Model, Result};
 
 impl Setup {
-    pub fn new(
+    pub fn transformer(
         data: &Dataset,
         rows: &[usize],
         recipe: &Recipe,
         seed: u64,
         report: &mut dyn FnMut(Progress),
     ) -> Result<Self> {
-        if recipe.base.is_empty() {
-            return Err(Error::Recipe {
-                name: "in use".into(),
-                reason: "it names no base. Pass one with --base".into(),
-            });
-        }
         let mut checkpoint = Checkpoint::open(&recipe.base, None, Top::Nothing)?;
         let top = if recipe.cloze && checkpoint.has_masked_lm()? { Top::MaskedLm } else { Top::Nothing };
         if recipe.cloze && top == Top::Nothing {
@@ -52,15 +34,12 @@ impl Setup {
         }
 
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
-        let window = recipe.window.min(weights.float(POSITIONS)?.dim(0)?);
-        let Recipe { ignore_names, ignore_final_stop, .. } = *recipe;
-        let reading = Reading { ignore_names, ignore_final_stop, ..Reading::normalized(&vocabulary, window)? };
+        let reading = reading(recipe, &vocabulary, weights.float(POSITIONS)?.dim(0)?)?;
         let heads = (0..data.heads.len()).map(|head| describe_head(data, head, recipe, top)).collect();
         let mut manifest = Manifest::new(checkpoint.base, encoder, reading, heads);
         manifest.includes_base = recipe.adapters.is_none();
-        manifest.languages = recipe.languages.clone().unwrap_or_else(|| data.languages.clone());
-        let reader = Reader::new(vocabulary, reading, &manifest.heads)
-            .map_err(|error| Error::Recipe { name: "in use".into(), reason: error.to_string() })?;
+        manifest.languages = recipe.languages_for(data);
+        let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(Error::in_recipe)?;
         let windows = rows.iter().take(SAMPLE_TOKENS / 3).map(|&row| reader.sequences(&data.texts[row]));
         let sample = sample(windows.collect::<Result<Vec<_>>>()?.iter().flatten());
 
@@ -89,17 +68,10 @@ impl Setup {
             Some(_) => name.contains(".adapter_") || is_head(name),
             None => name != WORDS,
         };
-        let (mut trainable, mut frozen) = (Vec::new(), Weights::default());
-        for name in weights.0.keys().cloned().collect::<Vec<_>>() {
-            if is_trained(&name) {
-                let variable = Var::from_tensor(&weights.float(&name)?)?;
-                weights.insert(&name, variable.as_tensor().clone());
-                trainable.push((name, variable));
-            } else if manifest.includes_base || name.ends_with(".smoothing") || name == "adapter_scale" {
-                frozen.insert(&name, weights.get(&name)?.clone());
-            }
-        }
-        let network = Network::new(&manifest, &weights)?;
+        let trainable = variables(&mut weights, is_trained)?;
+        let (network, mut frozen) = (Network::new(&manifest, &weights)?, weights);
+        let is_saved = |name: &str| manifest.includes_base || name.ends_with(".smoothing") || name == "adapter_scale";
+        frozen.0.retain(|name, _| is_saved(name) && !is_trained(name));
         let setup =
             Self { model: Model::from_parts(&manifest, reader, network), manifest, trainable, frozen, tokenizer };
         setup.centre_heads(data, &sample)?;
@@ -127,38 +99,4 @@ impl Setup {
         }
         Ok(())
     }
-
-    pub fn examples<'a>(&self, data: &'a Dataset, rows: &[usize]) -> Result<Vec<Example<'a>>> {
-        let example = |&row: &usize| {
-            let (targets, taught) = (&data.targets[row], data.taught.get(row).map(Vec::as_slice));
-            Ok(Example { windows: self.model.reader.sequences(&data.texts[row])?, targets, taught })
-        };
-        rows.par_iter().map(example).collect()
-    }
-
-    pub fn finish(self, train: &[Example]) -> Result<ModelFiles> {
-        let Self { manifest, trainable, frozen: mut weights, tokenizer, .. } = self;
-        for (name, variable) in trainable {
-            weights.insert(name, variable.as_detached_tensor());
-        }
-        if manifest.includes_base {
-            add_smoothing(manifest.encoder, &mut weights, &sample(train.iter().flat_map(|example| &example.windows)))?;
-            quantize(manifest.encoder, &mut weights)?;
-        }
-        Ok(ModelFiles { manifest, weights, tokenizer: tokenizer.into() })
-    }
-}
-
-/// Whether a weight sits above the encoder.
-pub(super) fn is_head(name: &str) -> bool {
-    name.starts_with("heads.") || name == MESSAGES
-}
-
-fn sample<'a>(windows: impl Iterator<Item = &'a Sequence>) -> Vec<Sequence> {
-    let mut tokens = 0;
-    let wanted = |window: &&Sequence| {
-        tokens += window.ids.len();
-        tokens - window.ids.len() < SAMPLE_TOKENS
-    };
-    windows.take_while(wanted).cloned().collect()
 }

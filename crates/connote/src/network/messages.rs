@@ -21,9 +21,6 @@ pub(super) struct Messages {
 impl Messages {
     /// `sizes` gives each head's number of outputs.
     pub fn new(weights: &Weights, sizes: &[usize], steps: usize) -> Result<Self> {
-        if steps > MOST_STEPS {
-            return Err(crate::Error::compute(format!("it passes messages for over {MOST_STEPS} steps")));
-        }
         let owners = sizes.iter().zip(0u32..).flat_map(|(&size, head)| std::iter::repeat_n(head, size));
         let owners = Tensor::from_iter(owners, &Device::Cpu)?;
         let between_heads = owners.unsqueeze(0)?.broadcast_ne(&owners.unsqueeze(1)?)?.to_dtype(DType::F32)?;

@@ -1,0 +1,58 @@
+//! `connote augment`: adds back-translated paraphrases to a training file.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use connote::augment::{BackTranslation, tally};
+use connote_jobs::augment::write_augmented;
+use connote_tables::{Compression, WriteOptions};
+
+use crate::messages::{progress_bar, quoted};
+use crate::output::{self, Output};
+use crate::{input, translation};
+
+/// Add paraphrases to a training file, by translating its texts into other languages and back
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  connote augment -i answers.csv --via de,fr -o augmented.csv")]
+pub struct Args {
+    /// The file to write; its extension picks the format
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The file that keeps translations for later runs [default: FILE.translations]
+    #[arg(long, value_name = "FILE")]
+    cache: Option<PathBuf>,
+    #[command(flatten)]
+    translation: translation::Args,
+    #[command(flatten)]
+    input: input::Args,
+    /// The column to read [default: the obvious one]
+    #[arg(long, value_name = "COLUMN")]
+    text: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (file, format) = (args.output.display().to_string(), output::format(&args.output)?);
+    let mut inputs = args.input.with_texts(args.input.options(Vec::from_iter(args.text.clone())))?;
+    let obvious = inputs.iter().find_map(|input| Some(input.table.columns()[input.texts.first()?.column].clone()));
+    let cache = args.cache.unwrap_or_else(|| args.output.with_added_extension("translations"));
+    let translation = BackTranslation { cache: Some(cache), ..args.translation.settings()? };
+    let mut output = Output::open(Some(&args.output), &args.input.inputs)?;
+    let options = WriteOptions { compression: Compression::of(&args.output), ..WriteOptions::default() };
+
+    let bar = progress_bar(Some(0));
+    let progress = &mut |done: usize, total: usize| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    let paraphrases = write_augmented(&mut inputs, &translation, output.writer(), (format, options), progress)?;
+    bar.finish_and_clear();
+    output.finish().map_err(output::unwritable(&Some(args.output.clone())))?;
+    translation
+        .pivots
+        .iter()
+        .zip(&paraphrases)
+        .for_each(|(pivot, paraphrases)| note!("{pivot}: {}", tally(paraphrases)));
+    let text = quoted(&args.text.or(obvious).unwrap_or_default());
+    note!("training draws from them with any recipe: connote train -i {} --text {text} ...", quoted(&file));
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! What can go wrong with a reproduction. Each message is one line that names the cause.
+
+use std::path::PathBuf;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Model(#[from] connote::Error),
+    #[error(transparent)]
+    Table(#[from] connote_tables::Error),
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: std::io::Error },
+    /// The data is not the task's.
+    #[error("{0}")]
+    Data(String),
+}
