@@ -159,9 +159,9 @@ def main() -> None:
         "written": written(),
     }
     unlabelled = {
-        "iest": spliced(list(iest(data)), 4000),
-        "padded": padded_with_facts(500),
-        "tweet-sentiment": tweet_sentiment(data, 1500),
+        "iest": spliced(list(iest(data)), 2500),
+        "padded": padded_with_facts(300),
+        "tweet-sentiment": tweet_sentiment(data, 1100),
         "written": written_unlabelled(),
     }
     sets = {f"labelled/{name}": some_in_lower_case(rows) for name, rows in labelled.items()}
