@@ -12,8 +12,10 @@ use crate::{Error, Head, HeadKind, Result};
 
 /// Model-written texts on unrelated subjects. A word that fits after all of them is merely common.
 const REFERENCE: &str = include_str!("reference.txt");
-/// Raw scores are too sure. This fitted both emotions and events on dev data.
-const SCALE: f32 = 0.8;
+/// This and the next fitted both emotions and events on dev data.
+const SCALE: f32 = 1.2;
+/// How much a word's gist counts beside its own vector.
+const GIST: f64 = 0.3;
 const WINDOW: usize = 256;
 /// How many of the reference texts the int8 smoothing is measured on.
 const SMOOTHING_TEXTS: usize = 12;
@@ -98,7 +100,7 @@ impl ModelFiles {
             manifest.languages = vec![crate::text::ENGLISH.to_owned()];
         }
         // There are no files to hash yet, and the model's own hash must change with its words.
-        manifest.sha256.insert("words".into(), super::folder::sha256(words.join("\n").as_bytes()));
+        manifest.sha256.insert("words".into(), super::folder::sha256((words.join("\n") + REFERENCE).as_bytes()));
         let reference: Vec<&str> = REFERENCE.lines().collect();
         if precision == Precision::Int8 {
             let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(|e| Error::Data(e.to_string()))?;
@@ -109,16 +111,34 @@ impl ModelFiles {
 
         weights.insert("heads.0.weight", vectors.clone());
         weights.insert("heads.0.bias", Tensor::new(vec![0f32; words.len()], &Device::Cpu)?);
-        let states = Tensor::new(Model::new(&manifest, &weights, &tokenizer)?.vectors(&reference)?, &Device::Cpu)?;
-        weights.insert("heads.0.bias", fair_bias(&vectors, &states, &manifest.heads[0])?);
+        let model = Model::new(&manifest, &weights, &tokenizer)?;
+        let states = |texts: &[&str]| Ok::<_, Error>(Tensor::new(model.vectors(texts)?, &Device::Cpu)?);
+        // A word's gist is what the model would say of it as a text. It holds a phrase's meaning as its tokens do not.
+        let sentences: Vec<String> = words.iter().map(|word| as_sentence(word)).collect();
+        let (gists, head) = (states(&sentences.iter().map(String::as_str).collect::<Vec<_>>())?, &manifest.heads[0]);
+        let vectors = (contrasts(&vectors, head)? + contrasts(&gists, head)? * GIST)?;
+        weights.insert("heads.0.bias", fair_bias(&vectors, &states(&reference)?, head)?);
+        weights.insert("heads.0.weight", vectors);
         Ok(Self { manifest, weights, tokenizer: tokenizer.into() })
     }
 }
 
+fn as_sentence(word: &str) -> String {
+    let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+    format!("{}{rest}.", first.to_uppercase())
+}
+
+/// How each word's vector differs from the mean label's, at length 1. So "issue" says nothing among "legal issue" and
+/// "money issue", and a word of several tokens, whose mean is short, counts as much as any other.
+fn contrasts(vectors: &Tensor, head: &Head) -> Result<Tensor> {
+    let shares = head.word_owners().map(|label| 1.0 / (head.words[label] * head.words.len()) as f32);
+    let centred = vectors.broadcast_sub(&Tensor::from_iter(shares, &Device::Cpu)?.unsqueeze(0)?.matmul(vectors)?)?;
+    Ok(centred.broadcast_div(&(centred.sqr()?.sum_keepdim(1)? + 1e-6)?.sqrt()?)?)
+}
+
 /// Takes off each word's mean score on the reference texts, whose `states` are `[texts, width]`.
 ///
-/// So a common word has no head start, and nor has a short one, since a word scores the mean of its tokens. A label's
-/// words share one chance, so it gains nothing by having more.
+/// So a common word has no head start. A label's words share one chance, so it gains nothing by having more.
 fn fair_bias(vectors: &Tensor, states: &Tensor, head: &Head) -> Result<Tensor> {
     let shares = Tensor::from_iter(head.word_owners().map(|label| (head.words[label] as f32).ln()), &Device::Cpu)?;
     Ok((states.mean_keepdim(0)?.matmul(&vectors.t()?)?.squeeze(0)? + shares)?.neg()?)
