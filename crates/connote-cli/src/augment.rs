@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use connote::augment::{BackTranslation, tally};
 use connote_jobs::augment::write_augmented;
-use connote_tables::{Compression, WriteOptions};
 
 use crate::messages::{progress_bar, quoted};
 use crate::output::{self, Output};
@@ -31,20 +30,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (file, format) = (args.output.display().to_string(), output::format(&args.output)?);
+    let (file, (format, options)) = (args.output.display().to_string(), output::table(Some(&args.output))?);
     let mut inputs = args.input.with_texts(args.input.options(Vec::from_iter(args.text.clone())))?;
     let obvious = inputs.iter().find_map(|input| Some(input.table.columns()[input.texts.first()?.column].clone()));
     let cache = args.cache.unwrap_or_else(|| args.output.with_added_extension("translations"));
     let translation = BackTranslation { cache: Some(cache), ..args.translation.settings()? };
     let mut output = Output::open(Some(&args.output), &args.input.inputs)?;
-    let options = WriteOptions { compression: Compression::of(&args.output), ..WriteOptions::default() };
 
     let bar = progress_bar(Some(0));
     let progress = &mut |done: usize, total: usize| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
-    let paraphrases = write_augmented(&mut inputs, &translation, output.writer(), (format, options), progress)?;
+    let paraphrases = write_augmented(&mut inputs, &translation, (output.writer(), format, options), progress)?;
     bar.finish_and_clear();
     output.finish().map_err(output::unwritable(&Some(args.output.clone())))?;
     translation

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use connote::Model;
 use connote::train::Dataset;
-use connote_jobs::Input;
 
 use crate::input;
 use crate::training::{self, Display};
@@ -14,7 +13,7 @@ use crate::training::{self, Display};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  connote distill --teacher my-model -i posts.jsonl -o my-fast-model")]
 pub struct Args {
-    /// The model to learn from: a folder, or a classifier's id on the model hub
+    /// The model to learn from: `best`, a folder, or a classifier's id on the model hub
     #[arg(long, visible_alias = "model", short_alias = 'm', value_name = "MODEL")]
     teacher: String,
     /// The student's recipe: `fast`, `balanced`, `best`, or a TOML file
@@ -34,18 +33,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let recipe = args.training.recipe(&args.recipe)?;
-    let (mut texts, mut unreadable) = (Vec::new(), 0);
-    for Input { table, texts: fields } in args.input.with_texts(args.input.options(args.text))? {
-        for row in table {
-            let mut row = row?;
-            let found: Vec<String> = fields.iter().map(|field| field.text(&mut row)).collect();
-            unreadable += usize::from(row.problem.is_some());
-            texts.extend(found.into_iter().filter(|_| row.problem.is_none()));
-        }
-    }
-    if unreadable > 0 {
-        note!("{unreadable} unreadable rows are left out");
-    }
+    let mut texts = Vec::new();
+    args.input.read_texts(args.text, |some| {
+        texts.extend(some);
+        Ok(())
+    })?;
 
     let cache = args.cache.map_or_else(|| args.training.beside("teacher"), Ok)?;
     let mut display = Display::new();

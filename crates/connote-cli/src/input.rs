@@ -74,6 +74,26 @@ impl Args {
         self.tables(options)?.map(input).collect()
     }
 
+    /// Gives `take` the texts of the fields `names`, some thousands at a time.
+    pub fn read_texts(&self, names: Vec<String>, mut take: impl FnMut(Vec<String>) -> Result<()>) -> Result<()> {
+        let (mut texts, mut unreadable) = (Vec::new(), 0);
+        for Input { table, texts: fields } in self.with_texts(self.options(names))? {
+            for row in table {
+                let mut row = row?;
+                let found: Vec<String> = fields.iter().map(|field| field.text(&mut row)).collect();
+                unreadable += usize::from(row.problem.is_some());
+                texts.extend(found.into_iter().filter(|_| row.problem.is_none()));
+                if texts.len() >= 8192 {
+                    take(std::mem::take(&mut texts))?;
+                }
+            }
+        }
+        if unreadable > 0 {
+            note!("{unreadable} unreadable rows are left out");
+        }
+        take(texts)
+    }
+
     /// The options that decide which rows are read.
     pub fn settings(&self) -> serde_json::Value {
         let Self { sheet, columns, limit, encoding, .. } = self;

@@ -5,10 +5,12 @@ mod messages;
 
 mod augment;
 mod distill;
+mod embed;
 mod eval;
 mod export;
 mod input;
 mod labelled;
+mod lm;
 mod model;
 mod output;
 mod predict;
@@ -19,6 +21,7 @@ mod serve;
 mod train;
 mod training;
 mod translation;
+mod vote;
 
 use std::num::NonZeroU16;
 use std::process::ExitCode;
@@ -51,8 +54,11 @@ enum Command {
     Eval(eval::Args),
     Distill(distill::Args),
     Augment(augment::Args),
+    Vote(vote::Args),
     Export(export::Args),
     Serve(serve::Args),
+    Embed(embed::Args),
+    Lm(lm::Args),
     Reproduce(reproduce::Args),
 }
 
@@ -86,6 +92,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Distill(args) => distill::run(args),
         Command::Augment(args) => augment::run(args),
         Command::Reproduce(args) => reproduce::run(args),
+        Command::Vote(args) => vote::run(args),
+        Command::Embed(args) => embed::run(args),
+        Command::Lm(args) => lm::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Export(args) => export::run(args),
     }

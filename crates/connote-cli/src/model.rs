@@ -1,18 +1,19 @@
 //! The options that choose a model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use connote::{Model, ModelFiles, OwnLabels, Precision, needs_download};
 use connote_tables::{ReadOptions, Table};
 
 const DEFAULT: &str = "fast";
+const BEST: &str = "best";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 #[group(skip)]
 pub struct Args {
-    /// `fast`, a model folder, or a classifier's id on the model hub. With your own labels, a masked language model
+    /// `fast`, `best`, a model folder, or a classifier's id on the model hub. With your own labels, a masked language model
     /// [default: fast]
     #[arg(short, long)]
     model: Option<String>,
@@ -62,9 +63,16 @@ impl Args {
 
     pub fn files(&self, precision: Precision) -> Result<ModelFiles> {
         if !self.has_own_labels() {
+            if self.name() == BEST && !Path::new(BEST).exists() {
+                announce("`best` needs", OwnLabels::DEFAULT_BASE);
+            }
             return Ok(ModelFiles::open(self.name(), precision)?);
         }
-        ensure!(self.name() != DEFAULT, "`fast` has labels of its own. For yours, leave out --model");
+        let name = self.name();
+        ensure!(
+            name != DEFAULT && (name != BEST || Path::new(BEST).exists()),
+            "`{name}` has labels of its own. For yours, leave out --model"
+        );
         let entries = match &self.lexicon {
             Some(path) => lexicon(path)?,
             None => self.labels.iter().map(|label| (label.clone(), Vec::new())).collect(),
@@ -72,10 +80,7 @@ impl Args {
         let mut own = OwnLabels { base: self.name().to_owned(), ..OwnLabels::new(entries) };
         own.template = self.template.clone().unwrap_or(own.template);
         own.check()?;
-        if needs_download(&own.base) {
-            let size = if own.base == OwnLabels::DEFAULT_BASE { " (1.4 GB)" } else { "" };
-            note!("your own labels need {}{size}, which is downloaded once", own.base);
-        }
+        announce("your own labels need", &own.base);
         Ok(ModelFiles::for_labels(&own, precision)?)
     }
 }
@@ -88,6 +93,13 @@ impl RunArgs {
     }
 }
 
+fn announce(who_needs: &str, base: &str) {
+    if needs_download(base) {
+        let size = if base == OwnLabels::DEFAULT_BASE { " (1.4 GB)" } else { "" };
+        note!("{who_needs} {base}{size}, which is downloaded once");
+    }
+}
+
 pub fn find_head(model: &Model, name: &str, fix: &str) -> Result<usize> {
     model.heads().iter().position(|head| head.name.to_lowercase() == name.to_lowercase()).with_context(|| {
         let heads: Vec<&str> = model.heads().iter().map(|head| &*head.name).collect();
@@ -96,7 +108,7 @@ pub fn find_head(model: &Model, name: &str, fix: &str) -> Result<usize> {
 }
 
 /// A label may have several words in a cell, or several rows.
-fn lexicon(path: &std::path::Path) -> Result<Vec<(String, Vec<String>)>> {
+pub fn lexicon(path: &Path) -> Result<Vec<(String, Vec<String>)>> {
     let wanted = ["label", "words", "word"].map(String::from).to_vec();
     let table = Table::open(path, &ReadOptions { wanted, ..ReadOptions::default() })?;
     let (name, columns) =

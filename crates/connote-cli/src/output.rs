@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use connote_tables::{Compression, Format};
+use connote_tables::{Compression, Format, WriteOptions};
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
@@ -107,6 +107,12 @@ pub fn format(path: &Path) -> Result<Format> {
     let format = Format::of(path).filter(|format| !format.is_binary() || Compression::of(path).is_none());
     let endings = ".csv, .tsv or .jsonl, with .gz or .zst if you like, or in .xlsx or .parquet";
     format.with_context(|| format!("cannot tell what format {} should have. End it in {endings}", path.display()))
+}
+
+/// How a table is written to `path`, or with none to standard output.
+pub fn table(path: Option<&Path>) -> Result<(Format, WriteOptions)> {
+    let options = WriteOptions { compression: path.and_then(Compression::of), ..WriteOptions::default() };
+    Ok((path.map_or(Ok(Format::Csv), format)?, options))
 }
 
 pub fn unwritable<E: std::error::Error + Send + Sync + 'static>(path: &Option<PathBuf>) -> impl Fn(E) -> anyhow::Error {

@@ -5,7 +5,7 @@ use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use connote_papers::clipeval;
+use connote_papers::{clipeval, iest};
 
 use crate::translation;
 
@@ -20,6 +20,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Paper {
     Clipeval(Clipeval),
+    Iest(Iest),
 }
 
 /// Xiang, Zhang and Ji (2021): message-passing multi-task learning
@@ -45,12 +46,54 @@ struct Clipeval {
     translation: translation::Args,
 }
 
+/// Rozental, Fleischer and Kelrich (2018): the Amobee system
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  connote reproduce iest --data data/ -o results")]
+struct Iest {
+    /// The folder that holds iest, semeval2018 and tweet-emoji
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+    /// The folder for the ladder and the ensemble. A stopped run resumes from it
+    #[arg(short, long, value_name = "DIR", default_value = "iest-results")]
+    output: PathBuf,
+    /// `small`, `paper`, or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = "small", default_value_if("quick", "true", "quick"))]
+    recipe: String,
+    /// Further text for the word vectors, and for a decoder from scratch
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    corpus: Vec<PathBuf>,
+    /// Score a tenth of the training rows, and leave the test set unread
+    #[arg(long)]
+    dev: bool,
+    /// Runs of connote's own recipe
+    #[arg(long, value_name = "N", default_value = "1", default_value_if("quick", "true", "0"))]
+    own_seeds: u8,
+    /// Try every stage on a few rows
+    #[arg(long)]
+    quick: bool,
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let Paper::Clipeval(Clipeval { data, output, seeds, own_seeds, quick, translation }) = args.paper;
-    let (seeds, own_seeds, translation) = (seeds.get().into(), own_seeds.into(), translation.settings()?);
-    let settings = clipeval::Settings { data, output, seeds, own_seeds, quick, translation };
-    let tables = clipeval::reproduce(&settings, &|remark| note!("{remark}"))?;
+    let notes = &|remark: &str| note!("{remark}");
+    let (tables, output, rest) = match args.paper {
+        Paper::Clipeval(Clipeval { data, output, seeds, own_seeds, quick, translation }) => {
+            let (seeds, own_seeds, translation) = (seeds.get().into(), own_seeds.into(), translation.settings()?);
+            let settings = clipeval::Settings { data, output, seeds, own_seeds, quick, translation };
+            (clipeval::reproduce(&settings, notes)?, settings.output, "figure-2.html, the submissions and the models")
+        }
+        Paper::Iest(Iest { data, output, recipe, corpus, dev, own_seeds, .. }) => {
+            let settings = iest::Settings {
+                data,
+                output,
+                plan: iest::Plan::load(&recipe)?,
+                corpus,
+                dev,
+                own_seeds: own_seeds.into(),
+            };
+            (iest::reproduce(&settings, notes)?, settings.output, "and the model `ensemble`")
+        }
+    };
     std::io::stdout().write_all(tables.as_bytes()).context("cannot write the output")?;
-    note!("{} has these tables, figure-2.html, the submissions and the models", settings.output.display());
+    note!("{} has these results, {rest}", output.display());
     Ok(())
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use connote_jobs::sample::{Settings, write_sample};
-use connote_tables::{Compression, WriteOptions};
 use indicatif::HumanCount;
 
 use crate::messages::quoted;
@@ -41,7 +40,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (file, format) = (args.output.display(), output::format(&args.output)?);
+    let (file, (format, options)) = (args.output.display(), output::table(Some(&args.output))?);
     anyhow::ensure!(
         args.overwrite || !args.output.is_file(),
         "{file} already exists, and may hold labels. Choose another name, or pass --overwrite"
@@ -49,8 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut inputs = args.input.with_texts(args.input.options(Vec::from_iter(args.text.clone())))?;
     let mut output = Output::open(Some(&args.output), &args.input.inputs)?;
     let settings = Settings { rows: args.rows.get().into(), labels: args.label, seed: args.seed };
-    let options = WriteOptions { compression: Compression::of(&args.output), ..WriteOptions::default() };
-    let sample = write_sample(&mut inputs, &args.model.load()?, &settings, output.writer(), (format, options))?;
+    let sample = write_sample(&mut inputs, &args.model.load()?, &settings, (output.writer(), format, options))?;
     output.finish().map_err(output::unwritable(&Some(args.output.clone())))?;
 
     note!(

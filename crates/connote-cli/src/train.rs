@@ -10,7 +10,7 @@ use crate::{labelled, training};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  connote train -i answers.csv --label topic --label mood -o my-model")]
 pub struct Args {
-    /// `fast`, `balanced`, `best`, a paper's model (`attlstm`, `pipeline`, `mtl`, `mpmtl`), or a TOML file
+    /// `fast`, `balanced`, `best`, a paper's model (`attlstm`, `pipeline`, `mtl`, `mpmtl`, `mini-asc`), or a TOML file
     #[arg(long, default_value = "balanced", value_name = "NAME|FILE")]
     recipe: String,
     #[command(flatten)]

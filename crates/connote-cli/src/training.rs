@@ -1,9 +1,10 @@
-//! What `train` and `distill` share: the options of a run, its progress, and saving its model.
+//! What `train`, `distill` and `lm train` share: the options of a run, its progress, and saving its model.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use connote::ModelFiles;
 use connote::train::{Dataset, Options, Progress, Recipe, train};
 use indicatif::{HumanCount, HumanDuration, ProgressBar};
 
@@ -21,7 +22,7 @@ pub struct Args {
     /// Replace the model that is in that folder
     #[arg(long)]
     overwrite: bool,
-    /// The encoder to start from, in place of the recipe's: a hub id or a folder
+    /// The model to start from, in place of the recipe's: a hub id, a folder, or for a BiLSTM a word2vec file
     #[arg(long, value_name = "HUB_ID")]
     base: Option<String>,
     /// The same seed gives the same model
@@ -46,18 +47,32 @@ impl Args {
         Ok(path)
     }
 
-    pub fn train(&self, data: &Dataset, recipe: &Recipe) -> Result<()> {
-        data.notes().iter().for_each(|remark| note!("{remark}"));
+    pub fn has_base(&self) -> bool {
+        self.base.is_some()
+    }
+
+    /// Shows the progress of `fit`, and saves its model.
+    pub fn run<T>(&self, fit: impl FnOnce(&Options, &mut dyn FnMut(Progress)) -> Result<(ModelFiles, T)>) -> Result<T> {
         let checkpoint = self.beside("checkpoint")?;
         let options = Options { seed: self.seed, checkpoint: Some(checkpoint.clone()), ..Options::default() };
         let mut display = Display::new();
-        let trained = train(data, recipe, &options, &mut |progress| display.show(progress))?;
+        let (files, rest) = fit(&options, &mut |progress| display.show(progress))?;
         display.bar.finish_and_clear();
-        trained.files.save(&self.output, self.overwrite)?;
+        files.save(&self.output, self.overwrite)?;
         let _ = std::fs::remove_file(checkpoint);
-
         note!("trained at {:.1} examples a second", display.examples as f64 / display.stepping.as_secs_f64());
-        for head in &trained.summary {
+        Ok(rest)
+    }
+
+    pub fn say_saved(&self) {
+        note!("saved {}", self.output.display());
+    }
+
+    pub fn train(&self, data: &Dataset, recipe: &Recipe) -> Result<()> {
+        data.notes().iter().for_each(|remark| note!("{remark}"));
+        let summary =
+            self.run(|options, report| Ok(train(data, recipe, options, report).map(|it| (it.files, it.summary))?))?;
+        for head in &summary {
             note!(
                 "{}: {} {:.3} on {} dev rows; the commonest answer gets {:.3}",
                 head.name,
@@ -67,10 +82,10 @@ impl Args {
                 head.baseline
             );
         }
-        if trained.summary.is_empty() {
+        if summary.is_empty() {
             note!("no rows were held out, so there is no score and confidence is not calibrated");
         }
-        note!("saved {}", self.output.display());
+        self.say_saved();
         Ok(())
     }
 }
@@ -102,11 +117,7 @@ impl Display {
             Progress::Taught { done, total } => {
                 self.bar = progress_bar(Some(total as u64)).with_position(done as u64);
                 self.bar.reset_eta();
-                format!(
-                    "the teacher labels {} texts; {} are in its cache",
-                    HumanCount(total as u64),
-                    HumanCount(done as u64)
-                )
+                format!("labelling {} texts; {} are in the cache", HumanCount(total as u64), HumanCount(done as u64))
             }
             Progress::Started { train_rows, dev_rows, epochs, steps, resumed_at } => {
                 self.bar = progress_bar(Some(steps as u64)).with_position(resumed_at as u64);

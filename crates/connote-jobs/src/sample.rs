@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 
 use connote::{HeadKind, Model, Prediction, Status, label_key};
-use connote_tables::{Cell, Column, Format, Kind, Row, WriteOptions, Writer};
+use connote_tables::{Cell, Column, Kind, Row, WriteOptions, Writer};
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use crate::input::merge_columns;
-use crate::{Error, Input, Result};
+use crate::{Destination, Error, Input, Result};
 
 /// Only a random pool of this many times the sample is labelled, so the cost does not grow with the file.
 const POOL: usize = 12;
@@ -48,8 +48,7 @@ pub fn write_sample(
     inputs: &mut [Input],
     model: &Model,
     settings: &Settings,
-    out: impl Write + Send,
-    (format, options): (Format, WriteOptions),
+    (out, format, options): Destination<impl Write + Send>,
 ) -> Result<Sample> {
     let merged = merge_columns(inputs, format)?;
     let heads = model.heads().iter().map(|head| head.name.clone());

@@ -12,14 +12,18 @@ mod adamw;
 mod attention;
 mod autodiff;
 mod cached_attention;
+mod convolution;
 mod dropout;
 mod gelu;
 mod int8;
+mod likelihood;
 mod linear;
 mod low_rank;
 mod lstm;
+mod negative_sampling;
 mod norm;
 mod pooling;
+mod rotary;
 mod small_product;
 mod texts;
 
@@ -27,15 +31,19 @@ pub use activation::Activation;
 pub use adamw::{AdamW, AdamWSettings, Moments};
 pub use attention::{Span, attention};
 pub use cached_attention::{Remembered, cached_attention};
+pub use convolution::convolve_max;
 pub use dropout::dropout;
 pub use gelu::gelu;
 pub use int8::{Int8Linear, Int8Rows, peak_ops_per_second};
 pub use isa::InstructionSet;
+pub use likelihood::log_likelihood;
 pub use linear::linear;
 pub use low_rank::Adapter;
 pub use lstm::bilstm;
+pub use negative_sampling::{NegativeSampling, SharedRows};
 pub use norm::{add_norm, norm};
 pub use pooling::attention_pool;
+pub use rotary::Rotary;
 
 /// Rows given to a thread at a time: enough to reuse the weights, few enough to stay in the L2 cache.
 const CHUNK_ROWS: usize = 48;

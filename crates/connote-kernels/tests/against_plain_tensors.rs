@@ -391,3 +391,78 @@ fn cached_attention_matches_attention() {
         Ok(())
     });
 }
+
+#[test]
+fn convolve_max_matches() {
+    on_each_set(|random| {
+        for lengths in LENGTHS {
+            let (x, weight, bias) =
+                (random.var(&[lengths.iter().sum(), 21]), random.var(&[6 * 9, 21]), random.var(&[3, 9]));
+            let pooled = |text: Tensor| {
+                let (tokens, padded) = (text.dim(0)?, text.pad_with_zeros(0, 0, 2)?);
+                let width = |(width, first): (usize, usize)| {
+                    let tap = |tap: usize| {
+                        padded.narrow(0, tap, tokens)?.matmul(&weight.narrow(0, 9 * (first + tap), 9)?.t()?)
+                    };
+                    (1..=width).try_fold(tap(0)?, |sum, at| sum + tap(at)?)?.max(0)? + bias.get(width)?
+                };
+                Tensor::cat(&[0, 1, 3].into_iter().enumerate().map(width).collect::<Result<Vec<_>>>()?, 0)
+            };
+            let plain = Tensor::stack(&texts(&x, lengths).into_iter().map(pooled).collect::<Result<Vec<_>>>()?, 0)?;
+            assert_same_function(
+                random,
+                &convolve_max(&x, &weight, &bias, lengths)?,
+                &plain,
+                &[&x, &weight, &bias],
+                1e-5,
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn rotary_matches() {
+    on_each_set(|random| {
+        let (x, positions) = (random.var(&[3, 8]), [5u32, 0, 17]);
+        let angles = Tensor::new(positions.map(|at| vec![at as f32, at as f32 / 10.0]).to_vec(), &Device::Cpu)?;
+        let (parts, cos, sin) = (x.chunk(4, 1)?, angles.cos()?, angles.sin()?);
+        let turned = [((&parts[0] * &cos)? - (&parts[1] * &sin)?)?, ((&parts[1] * &cos)? + (&parts[0] * &sin)?)?];
+        let plain = Tensor::cat(&[&turned, &parts[2..]].concat(), 1)?;
+        assert_same_function(random, &Rotary::new(&positions, 4, 100.0).apply(&x, 4)?, &plain, &[&x], 1e-5);
+        Ok(())
+    });
+}
+
+#[test]
+fn log_likelihood_matches() {
+    on_each_set(|random| {
+        let (scores, picks) = (Var::from_tensor(&(random.tensor(&[4, 77]) * 20.0)?)?, [(2, 76), (0, 0), (2, 5)]);
+        let all = scores.broadcast_sub(&scores.exp()?.sum_keepdim(1)?.log()?)?;
+        let plain = Tensor::stack(&picks.map(|(row, column)| all.get(row).unwrap().get(column as usize).unwrap()), 0)?;
+        assert_same_function(random, &log_likelihood(&scores, &picks)?, &plain, &[&scores], 1e-5);
+        Ok(())
+    });
+}
+
+#[test]
+fn negative_sampling_steps_along_the_gradient() {
+    on_each_set(|random| {
+        let (inputs, outputs) = (random.var(&[2, 21]), random.var(&[3, 21]));
+        let scores =
+            (outputs.matmul(&inputs.mean_keepdim(0)?.t()?)? * Tensor::new(&[[1f32], [-1.0], [-1.0]], &Device::Cpu)?)?;
+        let gradients = plain_sigmoid(&scores)?.log()?.sum_all()?.backward()?;
+        let [mut first, mut second] = [&inputs, &outputs].map(|table| flat(table));
+        NegativeSampling::new(&SharedRows::new(&mut first, 21), &SharedRows::new(&mut second, 21)).learn(
+            &[0, 1],
+            &[0, 1, 2],
+            0.1,
+        );
+        // As in word2vec, every input takes the whole of the mean's gradient.
+        for (found, table, rate) in [(first, &inputs, 0.2), (second, &outputs, 0.1)] {
+            let expected = (table.as_tensor() + gradients.get(table).unwrap() * rate)?;
+            assert_close(&Tensor::from_vec(found, table.shape(), &Device::Cpu)?, &expected, 1e-5);
+        }
+        Ok(())
+    });
+}

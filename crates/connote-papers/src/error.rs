@@ -1,6 +1,6 @@
 //! What can go wrong with a reproduction. Each message is one line that names the cause.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -15,4 +15,10 @@ pub enum Error {
     /// The data is not the task's.
     #[error("{0}")]
     Data(String),
+}
+
+impl Error {
+    pub(crate) fn write(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Write { path: path.to_owned(), cause }
+    }
 }

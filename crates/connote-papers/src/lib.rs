@@ -4,6 +4,7 @@
 
 pub mod clipeval;
 mod error;
+pub mod iest;
 mod markdown;
 mod results;
 

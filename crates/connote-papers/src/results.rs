@@ -17,13 +17,13 @@ impl Results<'_> {
     pub fn path(&self, name: &str) -> Result<PathBuf> {
         let path = self.0.join(name);
         let folder = path.parent().unwrap_or(self.0);
-        fs::create_dir_all(folder).map_err(|cause| Error::Write { path: folder.to_owned(), cause })?;
+        fs::create_dir_all(folder).map_err(Error::write(folder))?;
         Ok(path)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
         let path = self.path(name)?;
-        fs::write(&path, content).map_err(|cause| Error::Write { path, cause })
+        fs::write(&path, content).map_err(Error::write(&path))
     }
 
     /// A stage's result: the one that is kept for the same `inputs`, or else what `run` gives.
@@ -44,4 +44,22 @@ impl Results<'_> {
         let _ = fs::remove_file(checkpoint);
         Ok(result)
     }
+
+    /// The path of a stage's file or folder, which `make` writes unless it has done so for the same `inputs`.
+    pub fn made(
+        &self,
+        inputs: &impl Debug,
+        extension: &str,
+        make: impl FnOnce(&Path, &Path) -> Result<()>,
+    ) -> Result<String> {
+        let name: String = self.stage(inputs, |checkpoint| {
+            let path = checkpoint.with_extension(extension);
+            make(&path, checkpoint).map(|()| path.file_name().unwrap_or_default().display().to_string())
+        })?;
+        Ok(self.path(&format!("stages/{name}"))?.display().to_string())
+    }
+}
+
+pub(crate) fn read(path: &str) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|error| Error::Data(format!("cannot read {path}: {error}")))
 }

@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use crate::Result;
-use crate::encoder::{WORDS, Weights};
+use crate::encoder::Weight;
 use crate::text::Vocabulary;
 
 /// `MONEY_ISSUE` becomes `money issue`.
@@ -16,7 +16,7 @@ pub(crate) fn as_words(name: &str) -> String {
 }
 
 /// `[1, width]`: the mean of the vectors of a word's tokens, if it has any.
-pub(crate) fn word_vector(word: &str, weights: &Weights, vocabulary: &Vocabulary) -> Result<Option<Tensor>> {
+pub(crate) fn word_vector(word: &str, table: &Weight, vocabulary: &Vocabulary) -> Result<Option<Tensor>> {
     let ids = vocabulary.ids(format!(" {word}").trim_end())?;
-    (!ids.is_empty()).then(|| Ok(weights.get(WORDS)?.rows(&ids)?.mean_keepdim(0)?)).transpose()
+    (!ids.is_empty()).then(|| Ok(table.rows(&ids)?.mean_keepdim(0)?)).transpose()
 }

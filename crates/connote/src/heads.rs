@@ -25,6 +25,18 @@ pub enum HeadKind {
     Numeric,
 }
 
+impl HeadKind {
+    /// The raw output that an uncalibrated head reads as `score`.
+    pub(crate) fn output_for(self, score: f32) -> f32 {
+        let log = |probability: f32| probability.max(1e-30).ln();
+        match self {
+            Self::SingleLabel => log(score),
+            Self::MultiLabel => log(score) - log(1.0 - score),
+            Self::Numeric => score,
+        }
+    }
+}
+
 /// Outputs become `scale * output + offset` before they are read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calibration {
@@ -157,7 +169,7 @@ pub(crate) fn output_range(heads: &[Head], head: usize) -> std::ops::Range<usize
 
 impl Answer {
     /// The first of the highest scores, and its index.
-    pub(crate) fn best(&self) -> (usize, f32) {
+    pub fn best(&self) -> (usize, f32) {
         self.scores
             .iter()
             .copied()

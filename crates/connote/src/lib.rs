@@ -11,16 +11,20 @@
 //!
 //! A text passes through `text` (cleaning, tokens, windows), `encoder`, `network` and `heads`, in that order. `model`
 //! joins them and keeps them on disk, `pretrained` brings in other people's checkpoints, [`train`] and [`evaluate`]
-//! make and measure models, and [`augment`] paraphrases training text.
+//! make and measure models, and [`augment`] paraphrases training text. [`embed`], [`lm`] and [`amobee`] are the parts
+//! of the Amobee system.
 
+pub mod amobee;
 pub mod augment;
 mod cache;
 mod cloze;
+pub mod embed;
 mod encoder;
 mod error;
 pub mod evaluate;
 mod heads;
 mod labels;
+pub mod lm;
 mod model;
 mod network;
 mod pretrained;

@@ -1,43 +1,53 @@
-//! A pretrained encoder as a source of word and sentence vectors.
+//! Word vectors from a pretrained encoder or a word2vec file, and sentence vectors.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::encoder::{Encoder, EncoderConfig, POSITIONS, Sequence, Weights};
+use candle_core::{Device, Tensor};
+
+use crate::embed::{Embeddings, RARE, tokenizer_json};
+use crate::encoder::{EncoderConfig, POSITIONS, Sequence, WORDS, Weights, round_words};
 use crate::model::{Manifest, round_for_ordinary_text};
 use crate::network::{Frozen, Network, Recurrent};
-use crate::pretrained::{Base, Checkpoint, Top};
+use crate::pretrained::{Base, Checkpoint, Top, sha256_of};
 use crate::text::{Reader, Reading, Vocabulary};
 use crate::{Error, Model, ModelFiles, Result};
 
 /// Enough for BERT's vectors of about 30,000 sentences.
 const REMEMBERED_BYTES: usize = 2 << 30;
+/// Of a word2vec file, which lists the commonest first. A saved model holds them all.
+const MOST_WORDS: usize = 500_000;
 
-/// A frozen encoder that remembers its vectors, so that many runs on the same texts compute them once.
+/// Vectors that are never trained. An encoder's are remembered, so that many runs on the same texts compute them once.
 pub struct WordVectors {
     pub(crate) base: Base,
+    /// A table has no layers.
     pub(crate) config: EncoderConfig,
     pub(crate) tokenizer: Vec<u8>,
-    /// What a saved model needs in order to round the base as this one is rounded.
-    pub(crate) smoothing: Weights,
+    /// What a saved model holds: a table, or what it needs in order to round an encoder as this one is rounded.
+    pub(crate) saved: Weights,
     pub(crate) frozen: Arc<Frozen>,
     /// The most tokens that it can read, and the width of a vector.
     pub(crate) shape: (usize, usize),
 }
 
 impl WordVectors {
-    /// `base` is a hub id or a folder.
+    /// `base` is a hub id, a folder, or a file in one of word2vec's formats.
     pub fn open(base: &str) -> Result<Self> {
-        Self::load(base, REMEMBERED_BYTES).map_err(|error| error.in_model(base))
-    }
-
-    fn load(base: &str, room: usize) -> Result<Self> {
-        let mut checkpoint = Checkpoint::open(base, None, Top::Nothing)?;
-        let ((config, mut weights), tokenizer) = (checkpoint.load_hashed(Top::Nothing)?, checkpoint.tokenizer_json()?);
-        round_for_ordinary_text(config, &mut weights, &tokenizer)?;
-        let frozen = Arc::new(Frozen::new(Encoder::new(config, &weights)?, room));
-        let shape = weights.float(POSITIONS)?.dims2()?;
-        weights.0.retain(|name, _| name.ends_with(".smoothing"));
-        Ok(Self { base: checkpoint.base, config, tokenizer, smoothing: weights, frozen, shape })
+        let open = || {
+            let files = if Path::new(base).is_file() { table(base.as_ref())? } else { ModelFiles::encoder(base)? };
+            let ModelFiles {
+                manifest: Manifest { base, encoder: config, reading, .. },
+                weights: mut saved,
+                tokenizer,
+                ..
+            } = files;
+            let frozen = Arc::new(Frozen::new(config, &saved, REMEMBERED_BYTES)?);
+            let shape = (reading.window, saved.get(WORDS)?.rows(&[0])?.dim(1)?);
+            saved.0.retain(|name, _| config.layers == 0 || name.ends_with(".smoothing"));
+            Ok(Self { base, config, tokenizer: tokenizer.into(), saved, frozen, shape })
+        };
+        open().map_err(|error: Error| error.in_model(base))
     }
 
     /// The BiLSTM model in `files`, reading from these vectors. It answers as it would if it were saved and loaded.
@@ -50,28 +60,61 @@ impl WordVectors {
             return Err(Error::Data(format!("the model was not trained on the word vectors of {}", self.base.id)));
         }
         let reader = Reader::new(Vocabulary::from_json(&self.tokenizer)?, manifest.reading, &manifest.heads)?;
-        Ok(Model::from_parts(
-            manifest,
-            reader,
-            Network::Recurrent(Recurrent::new(manifest, weights, self.frozen.clone())?),
-        ))
+        let network = Network::Recurrent(Box::new(Recurrent::new(manifest, weights, self.frozen.clone())?));
+        Ok(Model::from_parts(manifest, reader, network))
+    }
+}
+
+/// Texts are read in lower case, so of a word's spellings the commonest gives its vector. A gap has the rare word's.
+fn table(path: &Path) -> Result<ModelFiles> {
+    let embeddings = Embeddings::read(path, MOST_WORDS)?;
+    let (width, mut ids, mut values) = (embeddings.dimensions(), serde_json::Map::new(), Vec::new());
+    let rows = embeddings.words.iter().map(|word| word.to_lowercase()).zip(embeddings.vectors.chunks(width));
+    let zeros = vec![0.0; width];
+    let rare = rows.clone().find(|(word, _)| word == RARE).map_or(&zeros[..], |(_, vector)| vector);
+    for (word, vector) in rows.chain([RARE, "[CLS]", "[SEP]", "[MASK]"].map(|token| (token.to_owned(), rare))) {
+        if !ids.contains_key(&word) {
+            ids.insert(word, (values.len() / width).into());
+            values.extend(vector);
+        }
+    }
+    let mut weights = Weights::default();
+    weights.insert(WORDS, Tensor::from_vec::<_, f32>(values, (ids.len(), width), &Device::Cpu)?);
+    round_words(&mut weights)?;
+    let id = path.file_name().unwrap_or_default().display().to_string();
+    let (base, reading) =
+        (Base { id, commit: None, sha256: Some(sha256_of(path)?) }, Reading { window: 4096, ..Reading::default() });
+    Ok(ModelFiles::new(
+        Manifest::new(base, EncoderConfig::default(), reading, Vec::new()),
+        weights,
+        tokenizer_json(&ids),
+    ))
+}
+
+impl ModelFiles {
+    /// Stands in for the Universal Sentence Encoder, and judges paraphrases.
+    pub const SENTENCE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+    /// An encoder in int8 with no heads, such as a sentence model.
+    pub fn encoder(base: &str) -> Result<Self> {
+        let mut checkpoint = Checkpoint::open(base, None, Top::Nothing)?;
+        let ((config, mut weights), tokenizer) = (checkpoint.load_hashed(Top::Nothing)?, checkpoint.tokenizer_json()?);
+        round_for_ordinary_text(config, &mut weights, &tokenizer)?;
+        let reading = Reading::normalized(&Vocabulary::from_json(&tokenizer)?, weights.float(POSITIONS)?.dim(0)?)?;
+        Ok(Self::new(Manifest::new(checkpoint.base, config, reading, Vec::new()), weights, tokenizer))
     }
 }
 
 /// A sentence-transformers model: a text's vector is the mean of its tokens' states, at length 1.
 pub(crate) struct SentenceVectors {
-    pub reader: Reader,
-    frozen: Arc<Frozen>,
+    reader: Reader,
+    frozen: Frozen,
 }
 
 impl SentenceVectors {
-    pub const DEFAULT_BASE: &str = "sentence-transformers/all-MiniLM-L6-v2";
-
-    pub fn open(base: &str) -> Result<Self> {
-        let words = WordVectors::load(base, 0).map_err(|error| error.in_model(base))?;
-        let vocabulary = Vocabulary::from_json(&words.tokenizer)?;
-        let reading = Reading::normalized(&vocabulary, words.shape.0.min(256))?;
-        Ok(Self { reader: Reader::new(vocabulary, reading, &[])?, frozen: words.frozen })
+    pub fn new(files: &ModelFiles) -> Result<Self> {
+        let reader = Reader::new(Vocabulary::from_json(&files.tokenizer)?, files.manifest.reading, &[])?;
+        Ok(Self { reader, frozen: Frozen::new(files.manifest.encoder, &files.weights, 0)? })
     }
 
     /// Of each text's first window.
@@ -79,7 +122,7 @@ impl SentenceVectors {
         let whole = |text: &&str| Ok(self.reader.sequences(text)?.swap_remove(0).read_everywhere());
         let sequences: Vec<Sequence> = texts.iter().map(whole).collect::<Result<_>>()?;
         let sums = self.frozen.states(&sequences.iter().collect::<Vec<_>>())?.into_iter().map(|states| states.sum(0));
-        let unit = |sum: candle_core::Tensor| sum.broadcast_div(&sum.sqr()?.sum_all()?.sqrt()?)?.to_vec1();
+        let unit = |sum: Tensor| sum.broadcast_div(&sum.sqr()?.sum_all()?.sqrt()?)?.to_vec1();
         Ok(sums.map(|sum| unit(sum?)).collect::<Result<_, _>>()?)
     }
 }

@@ -52,7 +52,7 @@ fn recipe(adapters: bool, epochs: usize) -> Recipe {
 }
 
 fn bilstm(design: Design, epochs: usize) -> Recipe {
-    let bilstm = Some(Bilstm { design, hidden: 16, dense: 32, dropout: 0.1 });
+    let bilstm = Some(Bilstm { design, hidden: 16, dense: 32, dropout: 0.1, ..Bilstm::default() });
     Recipe { bilstm, message_steps: if design == Design::Mtl { 4 } else { 1 }, ..recipe(false, epochs) }
 }
 

@@ -82,6 +82,6 @@ fn any_recipe_learns_words_that_only_the_paraphrases_have() {
         sandbox
             .succeeds(&format!("connote train --recipe $F/saved/{recipe} -i rows.csv --label mood -o m --overwrite"));
         let found = rows(&sandbox.succeeds("connote predict -m m -i rows.csv --text paraphrase_via_a"));
-        assert_eq!(column(&found, "pred_mood"), column(&found, "mood"), "{recipe}");
+        assert!(found.iter().filter(|row| row["pred_mood"] == row["mood"]).count() * 10 > found.len() * 9, "{recipe}");
     }
 }

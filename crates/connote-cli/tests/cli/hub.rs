@@ -109,3 +109,11 @@ fn a_model_that_cannot_classify_is_refused_before_its_weights_are_fetched() {
     sandbox.fails("connote predict --model test/masked-lm a", "not a text classifier");
     assert!(sandbox.hub.requests().iter().all(|path| path.ends_with("/config.json")));
 }
+
+#[test]
+fn best_announces_its_download_and_refuses_a_base_that_is_not_its_own() {
+    let sandbox = Sandbox::new();
+    sandbox.fails("connote predict -m best hello 2> >(tee notes >&2)", "are not the ones it was trained on");
+    assert!(sandbox.read("notes").contains("`best` needs FacebookAI/roberta-large (1.4 GB)"));
+    assert!(sandbox.succeeds("cp -r $F/saved/format-1-full best; connote predict -m best a").contains("pred_mood"));
+}

@@ -2,10 +2,12 @@
 
 mod augment;
 mod behaviour;
+mod embed;
 mod failures;
 mod formats;
 mod guides;
 mod hub;
+mod lm;
 mod long_jobs;
 mod own_labels;
 mod predict;
@@ -16,3 +18,4 @@ mod sandbox;
 mod serve;
 mod server;
 mod train;
+mod vote;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Dropped, Paraphrase};
 use crate::text::{duplicate_key, is_foreign};
 use crate::word_vectors::SentenceVectors;
-use crate::{GAP, Model, Result};
+use crate::{GAP, Model, ModelFiles, Result};
 
 /// On a scale from surely negative, -1, to surely positive, 1.
 const MOST_POLARITY_SHIFT: f32 = 1.0;
@@ -27,7 +27,7 @@ struct Meaning {
 
 impl Filter {
     pub fn new(least_similarity: f32) -> Result<Self> {
-        let sentences = SentenceVectors::open(SentenceVectors::DEFAULT_BASE)?;
+        let sentences = SentenceVectors::new(&ModelFiles::encoder(ModelFiles::SENTENCE_MODEL)?)?;
         Ok(Self { sentences, feelings: Model::load("fast")?.for_any_language(), least_similarity })
     }
 

@@ -1,16 +1,14 @@
 //! Translates by asking flan-T5 to.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use candle_core::Tensor;
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
 use super::t5::{MOST_TOKENS, Request, T5};
 use super::{one_line, t5_weights};
-use crate::encoder::{quantize_linear, round_words, smoothing};
-use crate::pretrained::locate;
+use crate::encoder::{add_smoothing_by, quantize_linear, round_words};
+use crate::pretrained::{locate, plain_tokenizer};
 use crate::{Error, Precision, Result};
 
 const LANGUAGES: [(&str, &str); 4] = [("en", "English"), ("de", "German"), ("es", "Spanish"), ("fr", "French")];
@@ -47,9 +45,8 @@ impl Prompted {
         let (_, folder) = locate(name, None, |folder| t5_weights::config(folder, name).map(drop))?;
         let config = t5_weights::config(&folder, name)?;
         let mut weights = t5_weights::import(&folder, &config)?;
-        let mut tokenizer =
-            Tokenizer::from_file(folder.join("tokenizer.json")).map_err(Error::in_file("tokenizer.json"))?;
-        tokenizer.with_truncation(None)?.with_padding(None).set_encode_special_tokens(true);
+        let tokenizer =
+            plain_tokenizer(&std::fs::read(folder.join("tokenizer.json")).map_err(Error::in_file("tokenizer.json"))?)?;
         let exact = Self { tokenizer, model: T5::new(config, &weights)? };
         if precision == Precision::F32 {
             return Ok(exact);
@@ -58,13 +55,8 @@ impl Prompted {
         let request = |(from, to, text): &(&str, &str, &str)| {
             Ok(Request { most: SMOOTHING_STEPS, ..exact.request(text, from, to)? })
         };
-        let inputs = RefCell::new(BTreeMap::<String, Vec<Tensor>>::new());
-        exact.model.generate(&SMOOTHING_SAMPLE.iter().map(request).collect::<Result<Vec<_>>>()?, &|name, input| {
-            inputs.borrow_mut().entry(name.to_owned()).or_default().push(input.clone());
-            Ok(())
-        })?;
-        for (name, inputs) in inputs.into_inner() {
-            weights.insert(format!("{name}.smoothing"), smoothing(&Tensor::cat(&inputs, 0)?)?);
+        let sample = SMOOTHING_SAMPLE.iter().map(request).collect::<Result<Vec<_>>>()?;
+        for name in add_smoothing_by(&mut weights, |probe| exact.model.generate(&sample, probe).map(drop))? {
             quantize_linear(&mut weights, &name)?;
         }
         round_words(&mut weights)?;

@@ -16,6 +16,10 @@ pub(crate) struct Sequence {
     pub reads: Vec<u32>,
     /// After its own result, the sequence gives one more for each of these runs of tokens, read with that run hidden.
     pub omissions: Vec<Range<usize>>,
+    /// For a BiLSTM, the positions of the text's own gaps.
+    pub gaps: Vec<u32>,
+    /// For an ensemble's members, the window as text, and then without each omission.
+    pub texts: Vec<String>,
 }
 
 impl Sequence {
@@ -42,7 +46,7 @@ pub(crate) struct Batch {
 impl Batch {
     pub fn new<'a>(sequences: impl IntoIterator<Item = &'a Sequence>) -> Self {
         let (mut batch, mut spans, mut read_spans) = (Self::default(), Vec::new(), Vec::new());
-        for Sequence { ids, reads, omissions } in sequences {
+        for Sequence { ids, reads, omissions, .. } in sequences {
             let (first_row, first_read, first_key) = (batch.ids.len(), batch.reads.len(), batch.tokens.len());
             batch.ids.extend(ids);
             batch.positions.extend(0..ids.len() as u32);

@@ -16,7 +16,9 @@ use crate::Result;
 
 pub(crate) use batch::{Batch, Sequence, batches};
 pub(crate) use linear::{Linear, Probe, Then};
-pub(crate) use quantize::{SCHEME, add_smoothing, add_transposed, quantize, quantize_linear, round_words, smoothing};
+pub(crate) use quantize::{
+    SCHEME, add_smoothing, add_smoothing_by, add_transposed, quantize, quantize_linear, round_words,
+};
 pub(crate) use weights::{Weight, Weights};
 
 pub(crate) const WORDS: &str = "embeddings.words";
@@ -40,8 +42,20 @@ pub(crate) fn keep_layers(config: &mut EncoderConfig, weights: &mut Weights, cou
     config.layers = count;
 }
 
+/// Adds the corrections of whatever adapters `adapted` has to `weights`, which are in `f32`.
+pub(crate) fn merge_adapters(config: EncoderConfig, weights: &mut Weights, adapted: &Weights) -> Result<()> {
+    for layer in (0..config.layers).flat_map(linear_names) {
+        if let Some(adapter) = adapted.adapter(&layer)? {
+            let change = (adapter.up.t()? * f64::from(adapter.scale))?.matmul(&adapter.down.t()?)?;
+            let name = format!("{layer}.weight");
+            weights.insert(&name, (weights.float(&name)? + change)?);
+        }
+    }
+    Ok(())
+}
+
 /// What the weights' shapes do not say.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct EncoderConfig {
     pub layers: usize,
     pub attention_heads: usize,
@@ -72,14 +86,15 @@ pub(crate) struct Encoder {
     transform_norm: Option<Tensor>,
 }
 
-struct Layer {
-    query: Linear,
-    key_value: Linear,
-    attention_output: Linear,
-    attention_norm: Tensor,
-    expand: Linear,
-    contract: Linear,
-    output_norm: Tensor,
+/// A decoder has the same parts, and puts its norms before them.
+pub(crate) struct Layer {
+    pub query: Linear,
+    pub key_value: Linear,
+    pub attention_output: Linear,
+    pub attention_norm: Tensor,
+    pub expand: Linear,
+    pub contract: Linear,
+    pub output_norm: Tensor,
 }
 
 impl Encoder {
@@ -90,10 +105,7 @@ impl Encoder {
             words: weights.get(WORDS)?.clone(),
             positions: weights.float(POSITIONS)?,
             embedding_norm: weights.float("embeddings.norm")?,
-            layers: (0..config.layers)
-                .into_par_iter()
-                .map(|layer| Layer::new(weights, layer))
-                .collect::<Result<_>>()?,
+            layers: Layer::all(weights, config.layers)?,
             transform: config.transform.map(|_| Linear::new(weights, "transform")).transpose()?,
             transform_norm: masked_lm.then(|| weights.float("transform.norm")).transpose()?,
         })
@@ -130,6 +142,13 @@ impl Encoder {
 }
 
 impl Layer {
+    pub fn all(weights: &Weights, layers: usize) -> Result<Vec<Self>> {
+        if weights.get(&format!("layers.{layers}.output_norm")).is_ok() {
+            return Err(crate::Error::compute(format!("it has weights for more than its {layers} layers")));
+        }
+        (0..layers).into_par_iter().map(|layer| Self::new(weights, layer)).collect()
+    }
+
     fn new(weights: &Weights, layer: usize) -> Result<Self> {
         let [query, key_value, attention_output, expand, contract] =
             linear_names(layer).map(|name| Linear::new(weights, &name));

@@ -4,12 +4,13 @@
 //! channel is first centred, and the large ones are shrunk while the matching weights grow (as in SmoothQuant).
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use candle_core::{Device, Tensor};
 use connote_kernels::{Int8Rows, linear};
 use rayon::prelude::*;
 
-use super::{Batch, Encoder, EncoderConfig, Sequence, WORDS, Weight, Weights, linear_names};
+use super::{Batch, Encoder, EncoderConfig, Probe, Sequence, WORDS, Weight, Weights, linear_names};
 use crate::Result;
 
 /// The name that a saved model gives to this scheme, together with the rounding in `connote-kernels`.
@@ -18,17 +19,26 @@ pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
 /// Measures each linear layer's inputs on `sample`, and stores the gains and shifts that even them out.
 pub(crate) fn add_smoothing(config: EncoderConfig, weights: &mut Weights, sample: &[Sequence]) -> Result<()> {
     let batch = Batch::new(&sample.iter().cloned().map(Sequence::read_everywhere).collect::<Vec<_>>());
-    let found = RefCell::new(Weights::default());
-    Encoder::new(config, weights)?.probed(&batch, &|name, inputs| {
-        found.borrow_mut().insert(format!("{name}.smoothing"), smoothing(inputs)?);
+    let encoder = Encoder::new(config, weights)?;
+    add_smoothing_by(weights, |probe| encoder.probed(&batch, probe).map(drop)).map(drop)
+}
+
+/// The same for whatever linear layers `run` shows to its probe. Gives their names.
+pub(crate) fn add_smoothing_by(weights: &mut Weights, run: impl FnOnce(Probe) -> Result<()>) -> Result<Vec<String>> {
+    let seen = RefCell::new(BTreeMap::<String, Vec<Tensor>>::new());
+    run(&|name, inputs| {
+        seen.borrow_mut().entry(name.to_owned()).or_default().push(inputs.clone());
         Ok(())
     })?;
-    weights.0.extend(found.into_inner().0);
-    Ok(())
+    let store = |(name, inputs): (String, Vec<Tensor>)| {
+        weights.insert(format!("{name}.smoothing"), smoothing(&Tensor::cat(&inputs, 0)?)?);
+        Ok(name)
+    };
+    seen.into_inner().into_iter().map(store).collect()
 }
 
 /// `[2, channels]`: gains, then shifts.
-pub(crate) fn smoothing(inputs: &Tensor) -> Result<Tensor> {
+fn smoothing(inputs: &Tensor) -> Result<Tensor> {
     let (centres, spreads): (Vec<f32>, Vec<f32>) = (inputs.t()?.contiguous()?.to_vec2::<f32>()?.into_par_iter())
         .map(|mut channel| {
             // The median, since a channel can be huge on a few tokens and quiet on the rest.

@@ -23,6 +23,10 @@ impl Labelling {
         )
     }
 
+    pub fn macro_f1(&self) -> f64 {
+        Counts::new(self.0.iter()).macro_mean().f1
+    }
+
     /// The mean over labels, weighted by their support.
     pub fn weighted(&self) -> LabelScores {
         Counts::new(self.0.iter()).weighted_mean()

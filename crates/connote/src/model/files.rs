@@ -5,13 +5,13 @@ use std::path::Path;
 
 use super::Manifest;
 use super::manifest::MANIFEST;
-use crate::encoder::{EncoderConfig, POSITIONS, Transform, Weights, add_smoothing, linear_names, quantize};
+use crate::encoder::{EncoderConfig, POSITIONS, Transform, Weights, add_smoothing, merge_adapters, quantize};
 use crate::pretrained::{CONFIG, Checkpoint, Top};
 use crate::text::{Reader, Reading, Vocabulary};
 use crate::{Error, Result};
 
 /// Ordinary text to measure a hub model's activations on, before rounding it to int8.
-const SMOOTHING_SAMPLE: [&str; 6] = [
+pub(crate) const SMOOTHING_SAMPLE: [&str; 6] = [
     "The parcel turned up two weeks late, and the box was soaked through.",
     "@user can't believe we actually won!!! best night ever :) #cupfinal http",
     "It is a slow, handsome film that never quite decides what it wants to say. I still liked the ending.",
@@ -33,16 +33,37 @@ pub struct ModelFiles {
     pub(crate) manifest: Manifest,
     pub(crate) weights: Weights,
     pub(crate) tokenizer: Cow<'static, [u8]>,
+    /// An ensemble's, each with its base.
+    pub(crate) members: Vec<ModelFiles>,
+}
+
+/// The files in `models/NAME`, from inside the binary.
+macro_rules! built_in {
+    ($name:literal) => {
+        Manifest::parse(built_in!($name, "connote.json"), $name).and_then(|manifest| {
+            let weights = Weights::from_safetensors(built_in!($name, "weights.safetensors"))?;
+            Ok(ModelFiles::new(manifest, weights, built_in!($name, "tokenizer.json")))
+        })
+    };
+    ($name:literal, $file:literal) => {
+        include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../models/", $name, "/", $file))
+    };
 }
 
 impl ModelFiles {
+    pub(crate) fn new(manifest: Manifest, weights: Weights, tokenizer: impl Into<Cow<'static, [u8]>>) -> Self {
+        Self { manifest, weights, tokenizer: tokenizer.into(), members: Vec::new() }
+    }
+
     /// Opens what [`Model::load`](super::Model::load) would. The result holds its base, so saving it exports it.
     pub fn open(name: &str, precision: Precision) -> Result<Self> {
         let folder = Path::new(name);
         let files = if name == "fast" {
-            Self::fast().and_then(|files| files.with_base(name, precision))
+            built_in!("fast").and_then(|files| files.with_base(name, precision))
         } else if folder.join(MANIFEST).exists() {
             Self::read(folder).and_then(|files| files.with_base(name, precision))
+        } else if name == "best" && !folder.join(CONFIG).exists() {
+            built_in!("best").and_then(|files| files.with_base(name, precision))
         } else if folder.exists() && !folder.join(CONFIG).exists() {
             Err(Error::NoSuchModel {
                 name: name.to_owned(),
@@ -52,19 +73,6 @@ impl ModelFiles {
             Self::classifier(name, precision)
         };
         files.map_err(|error| error.in_model(name))
-    }
-
-    fn fast() -> Result<Self> {
-        macro_rules! file {
-            ($name:literal) => {
-                include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../models/fast/", $name))
-            };
-        }
-        Ok(Self {
-            manifest: Manifest::parse(file!("connote.json"), "fast")?,
-            weights: Weights::from_safetensors(file!("weights.safetensors"))?,
-            tokenizer: Cow::Borrowed(file!("tokenizer.json")),
-        })
     }
 
     /// It reads text as it is, with no normalising, because that is how it was trained.
@@ -77,11 +85,7 @@ impl ModelFiles {
         if precision == Precision::Int8 {
             round_for_ordinary_text(encoder, &mut weights, &tokenizer)?;
         }
-        Ok(Self {
-            manifest: Manifest::new(checkpoint.base, encoder, reading, heads),
-            weights,
-            tokenizer: tokenizer.into(),
-        })
+        Ok(Self::new(Manifest::new(checkpoint.base, encoder, reading, heads), weights, tokenizer))
     }
 
     /// Fetches the base that a model of adapters was trained on, and merges them into it, so they cost no time.
@@ -98,13 +102,7 @@ impl ModelFiles {
             return refuse(format!("the weights of its base, {}, are not the ones it was trained on", base.id));
         }
         let mut weights = loaded?.1;
-        for layer in (0..encoder.layers).flat_map(linear_names) {
-            if let Some(adapter) = self.weights.adapter(&layer)? {
-                let change = (adapter.up.t()? * f64::from(adapter.scale))?.matmul(&adapter.down.t()?)?;
-                let name = format!("{layer}.weight");
-                weights.insert(&name, (weights.float(&name)? + change)?);
-            }
-        }
+        merge_adapters(*encoder, &mut weights, &self.weights)?;
         weights.0.extend(self.weights.0.into_iter().filter(|(name, _)| !name.contains("adapter_")));
         if precision == Precision::Int8 {
             quantize(*encoder, &mut weights)?;

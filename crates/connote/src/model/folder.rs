@@ -13,6 +13,8 @@ use crate::{Error, Result};
 
 const WEIGHTS: &str = "weights.safetensors";
 const TOKENIZER: &str = "tokenizer.json";
+/// Starts the name of each file of an ensemble's member, before its number.
+const MEMBER: &str = "member-";
 const STAGING: &str = ".connote-";
 
 /// Whether a model may be saved as `folder`: it is new or empty, or with `overwrite` holds a model and nothing else.
@@ -26,7 +28,7 @@ pub fn check_destination(folder: &Path, overwrite: bool) -> Result<()> {
         entries.map(|entry| Ok(entry?.file_name())).collect::<Result<_, _>>().map_err(Error::io("read", folder))?;
     names.retain(|name| !name.to_string_lossy().starts_with(STAGING));
     let is_model = folder.join(MANIFEST).is_file();
-    if names.iter().any(|name| !is_model || ![MANIFEST, WEIGHTS, TOKENIZER].iter().any(|file| name == file)) {
+    if names.iter().any(|name| !is_model || !is_a_models(&name.to_string_lossy())) {
         exists("It holds files that are not a model's, so choose another folder")
     } else if !names.is_empty() && !overwrite {
         exists("Choose another folder, or pass --overwrite to replace the model in it")
@@ -35,36 +37,77 @@ pub fn check_destination(folder: &Path, overwrite: bool) -> Result<()> {
     }
 }
 
+fn is_a_models(file: &str) -> bool {
+    match file.strip_prefix(MEMBER).and_then(|rest| rest.split_once('.')) {
+        Some((number, own)) => number.parse::<usize>().is_ok() && is_a_models(own),
+        None => [MANIFEST, WEIGHTS, TOKENIZER].contains(&file),
+    }
+}
+
 impl ModelFiles {
-    pub(super) fn read(folder: &Path) -> Result<Self> {
-        let read = |file: &str| fs::read(folder.join(file)).map_err(Error::in_file(file));
-        let manifest = Manifest::parse(&read(MANIFEST)?, &folder.display().to_string())?;
-        let checked = |file: &str| {
-            let bytes = read(file)?;
-            if manifest.sha256.get(file) != Some(&sha256(&bytes)) {
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        Self::read_with(folder, "", &fs::read(folder.join(MANIFEST)).map_err(Error::in_file(MANIFEST))?)
+    }
+
+    /// `prefix` starts the names of its files.
+    fn read_with(folder: &Path, prefix: &str, manifest: &[u8]) -> Result<Self> {
+        let manifest = Manifest::parse(manifest, &folder.display().to_string())?;
+        let checked = |own: &str| {
+            let file = format!("{prefix}{own}");
+            let bytes = fs::read(folder.join(&file)).map_err(Error::in_file(&file))?;
+            if manifest.sha256.get(own) != Some(&sha256(&bytes)) {
                 return Err(Error::compute(format!("{file} has changed or been cut short since it was saved")));
             }
             Ok(bytes)
         };
-        let (weights, tokenizer) = (Weights::from_safetensors(&checked(WEIGHTS)?)?, checked(TOKENIZER)?.into());
-        Ok(Self { manifest, weights, tokenizer })
+        let members = (0..).map(|number| format!("{MEMBER}{number}."));
+        let members = members.take_while(|member| manifest.sha256.contains_key(&format!("{member}{MANIFEST}")));
+        let member = |member: String| {
+            Self::read_with(folder, &format!("{prefix}{member}"), &checked(&format!("{member}{MANIFEST}"))?)
+        };
+        let (members, weights) =
+            (members.map(member).collect::<Result<_>>()?, Weights::from_safetensors(&checked(WEIGHTS)?)?);
+        Ok(Self { tokenizer: checked(TOKENIZER)?.into(), manifest, weights, members })
     }
 
     /// A failure to write leaves `folder` as it was.
     pub fn save(&self, folder: &Path, overwrite: bool) -> Result<()> {
         check_destination(folder, overwrite)?;
-        let weights = self.weights.to_safetensors()?;
-        let hashes =
-            [(WEIGHTS, &weights[..]), (TOKENIZER, &self.tokenizer)].map(|(file, bytes)| (file.into(), sha256(bytes)));
-        let manifest = Manifest { format: FORMAT, sha256: hashes.into(), ..self.manifest.clone() };
-        let manifest = serde_json::to_string_pretty(&manifest).map_err(Error::compute)? + "\n";
-        let files = [(WEIGHTS, &weights[..]), (TOKENIZER, &self.tokenizer), (MANIFEST, manifest.as_bytes())];
-        write_together(folder, &files).map_err(Error::io("write", folder))
+        let files = self.serialize()?;
+        write_together(folder, &files).map_err(Error::io("write", folder))?;
+        // The model that was replaced may have had more members.
+        for old in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = old.file_name().display().to_string();
+            if is_a_models(&name) && files.iter().all(|(new, _)| *new != name) {
+                fs::remove_file(old.path()).map_err(Error::io("remove", &old.path()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each file's name and bytes, the manifest last.
+    fn serialize(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut files =
+            vec![(WEIGHTS.to_owned(), self.weights.to_safetensors()?), (TOKENIZER.to_owned(), self.tokenizer.to_vec())];
+        let mut hashed = vec![0, 1];
+        for (number, member) in self.members.iter().enumerate() {
+            files.extend(
+                member.serialize()?.into_iter().map(|(name, bytes)| (format!("{MEMBER}{number}.{name}"), bytes)),
+            );
+            hashed.push(files.len() - 1);
+        }
+        let sha256 = hashed.into_iter().map(|at| (files[at].0.clone(), sha256(&files[at].1))).collect();
+        let manifest = Manifest { format: FORMAT, sha256, ..self.manifest.clone() };
+        files.push((
+            MANIFEST.to_owned(),
+            (serde_json::to_string_pretty(&manifest).map_err(Error::compute)? + "\n").into(),
+        ));
+        Ok(files)
     }
 }
 
 /// Nothing is moved into place until every file is whole on the disk.
-fn write_together(folder: &Path, files: &[(&str, &[u8])]) -> std::io::Result<()> {
+fn write_together(folder: &Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
     let folder = std::path::absolute(folder)?;
     // A folder that exists is kept, since it may be a mount point or someone's working directory.
     let existed = folder.exists();

@@ -11,7 +11,7 @@ impl Model {
     pub fn attention(&self, text: &str) -> Result<Vec<(Range<usize>, f32)>> {
         let mut weighted = Vec::new();
         for (sequence, words) in self.reader.sequences_with_spans(text)? {
-            weighted.extend(words.into_iter().zip(self.recurrent()?.attend(&[&sequence])?.1));
+            weighted.extend(words.into_iter().zip(self.recurrent()?.attention(&sequence)?));
         }
         Ok(weighted)
     }

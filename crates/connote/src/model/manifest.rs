@@ -5,18 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Ensemble;
 use crate::encoder::{EncoderConfig, SCHEME};
+use crate::lm::DecoderConfig;
 use crate::network::Bilstm;
 use crate::pretrained::Base;
 use crate::text::Reading;
 use crate::{Error, Head, Result};
 
-pub(super) const MANIFEST: &str = "connote.json";
+pub(crate) const MANIFEST: &str = "connote.json";
 
 /// Raise this when an older connote would misread a new file. Every earlier format must still open.
 ///
-/// Format 2 adds `words` to a head, and `languages`. Format 3 adds `bilstm`, and to `reading` `by_word` and the
-/// `ignore_` settings.
+/// Format 2 adds `words` to a head, and `languages`. Format 3 adds `bilstm`, `ensemble`, `decoder`, and the
+/// optional settings of `reading`.
 pub(super) const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +30,11 @@ pub(crate) struct Manifest {
     /// With none, the heads read the encoder itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bilstm: Option<Bilstm>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ensemble: Option<Ensemble>,
+    /// With one, it is a language model with no heads, and `encoder` has its sizes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decoder: Option<DecoderConfig>,
     pub reading: Reading,
     /// ISO 639-1 codes. With any, texts in other languages are refused.
     #[serde(default)]
@@ -49,6 +56,8 @@ impl Manifest {
             heads,
             message_steps: 1,
             bilstm: None,
+            ensemble: None,
+            decoder: None,
             reading,
             languages: Vec::new(),
             encoder,
@@ -60,8 +69,13 @@ impl Manifest {
     }
 
     /// It holds the hashes of the model's other files and of its base, so this covers them too.
-    pub(super) fn hash(&self) -> String {
+    pub fn hash(&self) -> String {
         format!("{:x}", Sha256::digest(serde_json::to_vec(self).expect("a manifest is plain data")))
+    }
+
+    pub(super) fn check_is_classifier(&self, model: &str) -> Result<()> {
+        let reason = "it is a language model. Use it with `connote lm score`".into();
+        self.decoder.map_or(Ok(()), |_| Err(Error::Unsupported { model: model.to_owned(), reason }))
     }
 
     pub(super) fn parse(json: &[u8], model: &str) -> Result<Self> {

@@ -1,27 +1,30 @@
 //! A model ready to predict, and the files that it is kept in.
 
+mod ensemble;
 mod explain;
 mod files;
 mod folder;
 mod inspect;
 mod manifest;
+mod masked_lm;
 mod own_labels;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::encoder::{Sequence, Weights};
+use crate::encoder::Sequence;
 use crate::heads::{WindowOutput, output_range};
 use crate::network::Network;
 use crate::text::{ENGLISH, Reader, Vocabulary, is_foreign, says_nothing};
 use crate::{Answer, Head, MAX_CHARACTERS, Result, Token};
 use explain::{Probed, evidence};
 
+pub(crate) use ensemble::Ensemble;
 pub use explain::{Evidence, Word};
-pub(crate) use files::round_for_ordinary_text;
 pub use files::{ModelFiles, Precision};
+pub(crate) use files::{SMOOTHING_SAMPLE, round_for_ordinary_text};
 pub use folder::check_destination;
-pub(crate) use manifest::Manifest;
+pub(crate) use manifest::{MANIFEST, Manifest};
 pub use own_labels::OwnLabels;
 
 /// Whether a text has predictions, or why not.
@@ -98,14 +101,15 @@ impl Model {
 
     /// `name` stands for the model in messages.
     pub fn from_files(files: &ModelFiles, name: &str) -> Result<Self> {
-        let model = Self::new(&files.manifest, &files.weights, &files.tokenizer);
+        files.manifest.check_is_classifier(name)?;
+        let model = Self::new(files);
         // Tensors that do not fit together show it on any text, so it is found out here and not in the middle of a job.
         model.and_then(|model| model.predict(&["a"]).map(|_| model)).map_err(|error| error.in_model(name))
     }
 
-    pub(crate) fn new(manifest: &Manifest, weights: &Weights, tokenizer: &[u8]) -> Result<Self> {
-        let (vocabulary, network) =
-            rayon::join(|| Vocabulary::from_json(tokenizer), || Network::new(manifest, weights));
+    pub(crate) fn new(files: &ModelFiles) -> Result<Self> {
+        let (vocabulary, network) = rayon::join(|| Vocabulary::from_json(&files.tokenizer), || files.network());
+        let manifest = &files.manifest;
         Ok(Self::from_parts(manifest, Reader::new(vocabulary?, manifest.reading, &manifest.heads)?, network?))
     }
 
@@ -164,6 +168,13 @@ impl Model {
     pub fn vectors(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<f32>>> {
         let first = texts.par_iter().map(|text| Ok(self.reader.sequences(text.as_ref())?.swap_remove(0)));
         self.network.vectors(&first.collect::<Result<Vec<_>>>()?.iter().collect::<Vec<_>>())
+    }
+
+    /// Each text's answers, with none refused.
+    pub(crate) fn answers(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<Answer>>> {
+        let windows = texts.par_iter().map(|text| self.reader.sequences(text.as_ref())).collect::<Result<Vec<_>>>()?;
+        let outputs = self.outputs(&windows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        Ok(outputs.iter().map(|outputs| self.prediction(Status::Ok, outputs).answers).collect())
     }
 
     /// Each text's status, and its windows if that is `Ok`.

@@ -2,23 +2,17 @@
 
 use candle_core::{Device, Tensor};
 
-use super::{Manifest, Model, ModelFiles, Precision};
-use crate::cloze::{as_words, word_vector};
-use crate::encoder::{POSITIONS, add_smoothing, quantize};
+use super::masked_lm::REFERENCE;
+use super::{Model, ModelFiles, Precision};
+use crate::cloze::as_words;
 use crate::labels::{LabelIndex, key};
-use crate::pretrained::{Checkpoint, Top};
-use crate::text::{Reader, Reading, TEMPLATE_GAP, Vocabulary};
+use crate::text::{ENGLISH, TEMPLATE_GAP};
 use crate::{Error, Head, HeadKind, Result};
 
-/// Model-written texts on unrelated subjects. A word that fits after all of them is merely common.
-const REFERENCE: &str = include_str!("reference.txt");
 /// This and the next fitted both emotions and events on dev data.
 const SCALE: f32 = 1.2;
 /// How much a word's gist counts beside its own vector.
 const GIST: f64 = 0.3;
-const WINDOW: usize = 256;
-/// How many of the reference texts the int8 smoothing is measured on.
-const SMOOTHING_TEXTS: usize = 12;
 
 /// Labels, and what a masked language model is asked in order to choose among them.
 #[derive(Clone, Debug)]
@@ -53,7 +47,7 @@ impl OwnLabels {
     }
 
     /// The head, and its words in the order of its rows.
-    fn head(&self) -> Result<(Head, Vec<String>)> {
+    pub(crate) fn head(&self) -> Result<(Head, Vec<String>)> {
         if self.labels.len() < 2 {
             return Err(Error::Data("there must be two or more labels to choose from, as in billing,delivery".into()));
         }
@@ -77,49 +71,23 @@ impl ModelFiles {
     /// A model with one head, `label`, that chooses among `own`'s labels.
     pub fn for_labels(own: &OwnLabels, precision: Precision) -> Result<Self> {
         let (head, words) = own.head()?;
-        Self::cloze(&own.base, head, &words, precision).map_err(|error| error.in_model(&own.base))
+        let model = Self::masked_lm(&own.base, head, &words, precision).and_then(|files| files.made_fair(&words));
+        let mut files = model.map_err(|error| error.in_model(&own.base))?;
+        files.manifest.languages.extend((own.base == OwnLabels::DEFAULT_BASE).then(|| ENGLISH.to_owned()));
+        Ok(files)
     }
 
-    fn cloze(base: &str, head: Head, words: &[String], precision: Precision) -> Result<Self> {
-        let mut checkpoint = Checkpoint::open(base, None, Top::Nothing)?;
-        if !checkpoint.has_masked_lm()? {
-            let reason = "it cannot fill gaps, and labels with no training need a masked language model".into();
-            return Err(Error::Unsupported { model: base.to_owned(), reason });
-        }
-        let ((encoder, mut weights), tokenizer) =
-            (checkpoint.load_hashed(Top::MaskedLm)?, checkpoint.tokenizer_json()?);
-        let vocabulary = Vocabulary::from_json(&tokenizer)?;
-        let window = WINDOW.min(weights.float(POSITIONS)?.dim(0)?);
-        let reading = Reading::normalized(&vocabulary, window)?;
-        let vector = |word: &String| {
-            word_vector(word, &weights, &vocabulary)?.ok_or_else(|| Error::Data(format!("{word:?} is not a word")))
-        };
-        let vectors = Tensor::cat(&words.iter().map(vector).collect::<Result<Vec<_>>>()?, 0)?;
-        let mut manifest = Manifest::new(checkpoint.base, encoder, reading, vec![head]);
-        if base == OwnLabels::DEFAULT_BASE {
-            manifest.languages = vec![crate::text::ENGLISH.to_owned()];
-        }
-        // There are no files to hash yet, and the model's own hash must change with its words.
-        manifest.sha256.insert("words".into(), super::folder::sha256((words.join("\n") + REFERENCE).as_bytes()));
-        let reference: Vec<&str> = REFERENCE.lines().collect();
-        if precision == Precision::Int8 {
-            let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(|e| Error::Data(e.to_string()))?;
-            let sample = reference.iter().take(SMOOTHING_TEXTS).map(|text| reader.sequences(text));
-            add_smoothing(encoder, &mut weights, &sample.collect::<Result<Vec<_>>>()?.concat())?;
-            quantize(encoder, &mut weights)?;
-        }
-
-        weights.insert("heads.0.weight", vectors.clone());
-        weights.insert("heads.0.bias", Tensor::new(vec![0f32; words.len()], &Device::Cpu)?);
-        let model = Model::new(&manifest, &weights, &tokenizer)?;
+    fn made_fair(mut self, words: &[String]) -> Result<Self> {
+        let (model, vectors) = (Model::new(&self)?, self.weights.float("heads.0.weight")?);
         let states = |texts: &[&str]| Ok::<_, Error>(Tensor::new(model.vectors(texts)?, &Device::Cpu)?);
         // A word's gist is what the model would say of it as a text. It holds a phrase's meaning as its tokens do not.
         let sentences: Vec<String> = words.iter().map(|word| as_sentence(word)).collect();
-        let (gists, head) = (states(&sentences.iter().map(String::as_str).collect::<Vec<_>>())?, &manifest.heads[0]);
+        let (gists, head) = (states(&sentences.iter().map(String::as_str).collect::<Vec<_>>())?, &model.heads[0]);
         let vectors = (contrasts(&vectors, head)? + contrasts(&gists, head)? * GIST)?;
-        weights.insert("heads.0.bias", fair_bias(&vectors, &states(&reference)?, head)?);
-        weights.insert("heads.0.weight", vectors);
-        Ok(Self { manifest, weights, tokenizer: tokenizer.into() })
+        self.weights
+            .insert("heads.0.bias", fair_bias(&vectors, &states(&REFERENCE.lines().collect::<Vec<_>>())?, head)?);
+        self.weights.insert("heads.0.weight", vectors);
+        Ok(self)
     }
 }
 

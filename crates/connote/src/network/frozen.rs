@@ -1,4 +1,4 @@
-//! An encoder that is never trained, and so can remember its states.
+//! Word vectors that are never trained: a table, or an encoder, which can then remember its states.
 
 use std::collections::HashMap;
 use std::sync::RwLock;
@@ -7,10 +7,12 @@ use candle_core::Tensor;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::encoder::{Batch, Encoder, Sequence, batches};
+use crate::encoder::{Batch, Encoder, EncoderConfig, Sequence, WORDS, Weight, Weights, batches};
 
 pub(crate) struct Frozen {
-    encoder: Encoder,
+    words: Weight,
+    /// With none, a word's vector is its row of `words`.
+    encoder: Option<Encoder>,
     memory: RwLock<Memory>,
 }
 
@@ -22,12 +24,20 @@ struct Memory {
 
 impl Frozen {
     /// It remembers up to `room` bytes, and after that computes the rest each time.
-    pub fn new(encoder: Encoder, room: usize) -> Self {
-        Self { encoder, memory: RwLock::new(Memory { states: HashMap::new(), room }) }
+    pub fn new(config: EncoderConfig, weights: &Weights, room: usize) -> Result<Self> {
+        let encoder = (config.layers > 0).then(|| Encoder::new(config, weights)).transpose()?;
+        let memory = RwLock::new(Memory { states: HashMap::new(), room: if encoder.is_some() { room } else { 0 } });
+        Ok(Self { words: weights.get(WORDS)?.clone(), encoder, memory })
     }
 
     /// For each sequence, `[reads, width]`. Omissions are not read.
     pub fn states(&self, sequences: &[&Sequence]) -> Result<Vec<Tensor>> {
+        let Some(encoder) = &self.encoder else {
+            let ids = |Sequence { ids, reads, .. }: &Sequence| {
+                reads.iter().map(|&read| ids[read as usize]).collect::<Vec<_>>()
+            };
+            return sequences.iter().map(|sequence| self.words.rows(&ids(sequence))).collect();
+        };
         let whole = |sequence: &&Sequence| Sequence { omissions: Vec::new(), ..Sequence::clone(sequence) };
         let sequences: Vec<Sequence> = sequences.iter().map(whole).collect();
         let known: Vec<Option<Tensor>> = {
@@ -35,7 +45,7 @@ impl Frozen {
             sequences.iter().map(|sequence| memory.states.get(sequence).cloned()).collect()
         };
         let new: Vec<&Sequence> = sequences.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0).collect();
-        let found = batches(&new).into_par_iter().with_max_len(1).map(|batch| self.compute(batch));
+        let found = batches(&new).into_par_iter().with_max_len(1).map(|batch| self.compute(encoder, batch));
         let mut found = found.collect::<Result<Vec<_>>>()?.into_iter().flatten();
         Ok(known.into_iter().filter_map(|states| states.or_else(|| found.next())).collect())
     }
@@ -46,8 +56,8 @@ impl Frozen {
         sequences.chunks(512).take_while(has_room).try_for_each(|chunk| self.states(chunk).map(drop))
     }
 
-    fn compute(&self, batch: &[&Sequence]) -> Result<Vec<Tensor>> {
-        let (all, mut start, mut each) = (self.encoder.forward(&Batch::new(batch.iter().copied()))?, 0, Vec::new());
+    fn compute(&self, encoder: &Encoder, batch: &[&Sequence]) -> Result<Vec<Tensor>> {
+        let (all, mut start, mut each) = (encoder.forward(&Batch::new(batch.iter().copied()))?, 0, Vec::new());
         for sequence in batch {
             each.push(all.narrow(0, start, sequence.reads.len())?);
             start += sequence.reads.len();

@@ -1,17 +1,21 @@
-//! Token sequences in, raw outputs out: heads on the encoder itself, or a paper's BiLSTM over its frozen word vectors.
+//! Token sequences in, raw outputs out: heads on the encoder itself, a paper's BiLSTM over frozen word vectors, or an
+//! ensemble of other models.
 
 mod frozen;
 mod messages;
-pub(crate) mod mpmtl;
+mod mini_asc;
+mod mpmtl;
 mod readout;
 mod recurrent;
 mod transformer;
+mod vote;
 
 use std::sync::Arc;
 
 use candle_core::Tensor;
 use rayon::prelude::*;
 
+use crate::amobee::System;
 use crate::encoder::{Encoder, POSITIONS, Sequence, Weights, batches};
 use crate::model::Manifest;
 use crate::{Error, Result};
@@ -19,12 +23,16 @@ use transformer::Transformer;
 
 pub(crate) use frozen::Frozen;
 pub(crate) use messages::{MESSAGES, MOST_STEPS};
+pub(crate) use mini_asc::MiniAsc;
 pub use recurrent::{Bilstm, Design};
-pub(crate) use recurrent::{Parameter, Recurrent};
+pub(crate) use recurrent::{Dropout, Parameter, Recurrent, Texts, linear_parameters};
+pub(crate) use vote::{Vote, places};
 
 pub(crate) enum Network {
     Transformer(Box<Transformer>),
-    Recurrent(Recurrent),
+    Recurrent(Box<Recurrent>),
+    Vote(Vote),
+    Amobee(Box<System>),
 }
 
 /// What a network may be told besides its sequences. In prediction, nothing.
@@ -40,23 +48,18 @@ pub(crate) struct Lesson {
 
 impl Network {
     pub fn new(manifest: &Manifest, weights: &Weights) -> Result<Self> {
-        let positions = weights.float(POSITIONS)?.dim(0)?;
-        if manifest.heads.is_empty() || manifest.encoder.layers == 0 || manifest.reading.window > positions {
-            return Err(Error::compute(format!(
-                "it needs a head, a layer, and a window of at most {positions} tokens"
-            )));
+        if manifest.heads.is_empty() || manifest.message_steps > MOST_STEPS {
+            return Err(Error::compute(format!("it needs a head, and passes messages for at most {MOST_STEPS} steps")));
         }
-        if weights.get(&format!("layers.{}.output_norm", manifest.encoder.layers)).is_ok() {
-            return Err(Error::compute(format!("it has weights for more than its {} layers", manifest.encoder.layers)));
+        let is_table = manifest.bilstm.is_some() && weights.get(POSITIONS).is_err();
+        if !is_table && (manifest.encoder.layers == 0 || manifest.reading.window > weights.float(POSITIONS)?.dim(0)?) {
+            return Err(Error::compute("it needs a layer, and a position for each token of its window"));
         }
-        if manifest.message_steps > MOST_STEPS {
-            return Err(Error::compute(format!("it passes messages for over {MOST_STEPS} steps")));
+        if manifest.bilstm.is_some() {
+            let words = Arc::new(Frozen::new(manifest.encoder, weights, 0)?);
+            return Ok(Self::Recurrent(Box::new(Recurrent::new(manifest, weights, words)?)));
         }
-        let encoder = Encoder::new(manifest.encoder, weights)?;
-        Ok(match manifest.bilstm {
-            Some(_) => Self::Recurrent(Recurrent::new(manifest, weights, Arc::new(Frozen::new(encoder, 0)))?),
-            None => Self::Transformer(Box::new(Transformer::new(manifest, weights, encoder)?)),
-        })
+        Ok(Self::Transformer(Box::new(Transformer::new(manifest, weights, Encoder::new(manifest.encoder, weights)?)?)))
     }
 
     /// `[results, outputs]`, with the heads' outputs side by side.
@@ -64,6 +67,8 @@ impl Network {
         match self {
             Self::Transformer(network) => network.forward(sequences),
             Self::Recurrent(network) => network.forward(sequences, lesson),
+            Self::Vote(vote) => vote.forward(sequences),
+            Self::Amobee(system) => system.forward(sequences),
         }
     }
 
@@ -76,7 +81,9 @@ impl Network {
     pub fn vectors(&self, sequences: &[&Sequence]) -> Result<Vec<Vec<f32>>> {
         in_batches(sequences, |batch| match self {
             Self::Transformer(network) => Ok(network.states(batch)?.mean(1)?),
-            Self::Recurrent(network) => Ok(network.attend(batch)?.0),
+            Self::Recurrent(network) => network.vectors(batch),
+            Self::Vote(vote) => vote.vectors(batch),
+            Self::Amobee(system) => system.forward(batch),
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::encoder::{Linear, Weights};
 use crate::{Head, Result};
 
 pub(super) struct Mpmtl {
-    settings: Bilstm,
+    design: Design,
     steps: usize,
     /// One that the tasks share, or one for each.
     encoders: Vec<SentenceEncoder>,
@@ -32,7 +32,7 @@ struct Task {
 }
 
 /// The weights of a model over word vectors of `width`. Their first values are bounded as PyTorch's are.
-pub(crate) fn parameters(settings: Bilstm, steps: usize, heads: &[Head], width: usize) -> Vec<Parameter> {
+pub(super) fn parameters(settings: Bilstm, steps: usize, heads: &[Head], width: usize) -> Vec<Parameter> {
     let (Bilstm { design, hidden, dense, .. }, mut parameters) = (settings, Vec::new());
     for name in encoder_names(design, heads) {
         parameters.extend(Lstm::parameters(&name, width, hidden));
@@ -57,25 +57,24 @@ fn encoder_names(design: Design, heads: &[Head]) -> impl Iterator<Item = String>
 }
 
 impl Mpmtl {
-    pub fn new(settings: Bilstm, steps: usize, heads: &[Head], weights: &Weights) -> Result<Self> {
+    pub fn new(design: Design, steps: usize, heads: &[Head], weights: &Weights) -> Result<Self> {
         let encoder = |name: String| {
             let [w1, w2] = ["w1", "w2"].map(|part| weights.float(&format!("{name}.{part}")));
             Ok(SentenceEncoder { lstm: Lstm::new(weights, &name)?, w1: w1?, w2: w2? })
         };
         let task = |(index, head): (usize, &Head)| {
             let dense = Linear::new(weights, &format!("heads.{index}.dense"))?;
-            Ok(Task { head: head.clone(), dense, output: Readout::new(head, index, weights)? })
+            Ok(Task { head: head.clone(), dense, output: Readout::new(head, &format!("heads.{index}"), weights)? })
         };
-        let encoders = encoder_names(settings.design, heads).map(encoder).collect::<Result<_>>()?;
-        Ok(Self { settings, steps, encoders, tasks: heads.iter().enumerate().map(task).collect::<Result<_>>()? })
+        let encoders = encoder_names(design, heads).map(encoder).collect::<Result<_>>()?;
+        Ok(Self { design, steps, encoders, tasks: heads.iter().enumerate().map(task).collect::<Result<_>>()? })
     }
 
     /// `[rows, outputs]`: the tasks' scores side by side, before the softmax of equations 5 and 7.
-    pub fn forward(&self, texts: &Texts, lesson: &Lesson) -> Result<Tensor> {
-        let dropout = Dropout::new(self.settings.dropout, lesson);
-        match self.settings.design {
-            Design::Mtl => self.jointly(texts, lesson, &dropout),
-            _ => self.in_turn(texts, lesson, &dropout),
+    pub fn forward(&self, texts: &Texts, lesson: &Lesson, dropout: &Dropout) -> Result<Tensor> {
+        match self.design {
+            Design::Mtl => self.jointly(texts, lesson, dropout),
+            _ => self.in_turn(texts, lesson, dropout),
         }
     }
 
@@ -89,7 +88,7 @@ impl Mpmtl {
         for (index, (encoder, task)) in self.encoders.iter().zip(&self.tasks).enumerate() {
             let f = encoder.forward(texts)?.0;
             scores.push(task.scores(&[&[f], &answers[..]].concat(), dropout)?);
-            if self.settings.design == Design::Pipeline {
+            if self.design == Design::Pipeline {
                 let known = |row: usize| lesson.known.get(row).and_then(|heads| heads.get(index)?.clone());
                 let rows = scores[index].to_vec2()?.into_iter().enumerate();
                 let rows = rows.map(|(row, scores)| known(row).unwrap_or_else(|| task.head.decided(&scores)));
@@ -162,7 +161,7 @@ mod tests {
         ] {
             let path = format!("{}/../../fixtures/networks/{name}.safetensors", env!("CARGO_MANIFEST_DIR"));
             let mut weights = Weights::from_safetensors(&std::fs::read(path).unwrap()).unwrap();
-            let (settings, heads) = (Bilstm { design, hidden: 5, dense: 7, dropout: 0.0 }, [head(8), head(3)]);
+            let (settings, heads) = (Bilstm { design, hidden: 5, dense: 7, ..Bilstm::default() }, [head(8), head(3)]);
             let names = parameters(settings, steps, &heads, 6);
             for (name, shape, _) in &names {
                 let variable = Var::from_tensor(&weights.float(name).unwrap()).unwrap();
@@ -171,8 +170,8 @@ mod tests {
             }
             let get = |name: &str| weights.float(name).unwrap();
             let texts = Texts { vectors: get("words"), rows: None, lengths: vec![3, 9, 1, 4] };
-            let model = Mpmtl::new(settings, steps, &heads, &weights).unwrap();
-            let scores = model.forward(&texts, &Lesson::default()).unwrap();
+            let model = Mpmtl::new(design, steps, &heads, &weights).unwrap();
+            let scores = model.forward(&texts, &Lesson::default(), &Dropout::none()).unwrap();
             let gradients = (&scores * get("probe")).unwrap().sum_all().unwrap().backward().unwrap();
             let found = names.iter().map(|(name, ..)| (gradients.get(&get(name)).unwrap(), format!("gradient.{name}")));
             for (ours, theirs) in found.chain([(&scores, "scores".to_owned())]) {

@@ -13,8 +13,8 @@ pub(super) struct Readout {
 }
 
 impl Readout {
-    pub fn new(head: &Head, index: usize, weights: &Weights) -> Result<Self> {
-        let (rows, counts) = (weights.float(&format!("heads.{index}.bias"))?.dims1()?, head.word_counts());
+    pub fn new(head: &Head, name: &str, weights: &Weights) -> Result<Self> {
+        let (rows, counts) = (weights.float(&format!("{name}.bias"))?.dims1()?, head.word_counts());
         if counts.len() != head.outputs()
             || counts.iter().any(|count| !(1..=rows).contains(count))
             || rows != counts.iter().sum::<usize>()
@@ -26,7 +26,7 @@ impl Readout {
         let owned = |label| head.word_owners().map(|owner| f32::from(owner == label)).collect::<Vec<_>>();
         let owners =
             (rows > counts.len()).then(|| Tensor::new((0..counts.len()).map(owned).collect::<Vec<_>>(), &Device::Cpu));
-        Ok(Self { linear: Linear::new(weights, &format!("heads.{index}"))?, owners: owners.transpose()? })
+        Ok(Self { linear: Linear::new(weights, name)?, owners: owners.transpose()? })
     }
 
     /// `[rows, width]` to `[rows, labels]`. A label is as likely as its words together, so "surprising" and "shocked"

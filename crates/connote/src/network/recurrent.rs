@@ -7,8 +7,8 @@ use candle_core::{Device, Tensor};
 use connote_kernels::{bilstm, dropout};
 use serde::{Deserialize, Serialize};
 
-use super::mpmtl::Mpmtl;
-use super::{Frozen, Lesson};
+use super::mpmtl::{self, Mpmtl};
+use super::{Frozen, Lesson, MiniAsc};
 use crate::encoder::{Linear, Sequence, Weights};
 use crate::model::Manifest;
 use crate::{Error, Result};
@@ -20,6 +20,9 @@ pub struct Bilstm {
     pub design: Design,
     /// Of each direction.
     pub hidden: usize,
+    /// mini-ASC has this many of each width, from 1 to `widths`.
+    pub filters: usize,
+    pub widths: usize,
     pub dense: usize,
     pub dropout: f32,
 }
@@ -33,37 +36,76 @@ pub enum Design {
     Pipeline,
     /// The heads share one BiLSTM. With message passing, this is MPMTL.
     Mtl,
+    /// Convolutions with max-pooling in place of attention.
+    MiniAsc,
 }
 
 impl Default for Bilstm {
     fn default() -> Self {
-        Self { design: Design::Mtl, hidden: 100, dense: 100, dropout: 0.6 }
+        Self { design: Design::Mtl, hidden: 100, filters: 128, widths: 6, dense: 100, dropout: 0.6 }
+    }
+}
+
+impl Bilstm {
+    /// The weights of a model over word vectors of `width`.
+    pub(crate) fn parameters(self, manifest: &Manifest, width: usize) -> Vec<Parameter> {
+        match self.design {
+            Design::MiniAsc => MiniAsc::parameters(MiniAsc::NAME, self, &manifest.heads, width),
+            _ => mpmtl::parameters(self, manifest.message_steps, &manifest.heads, width),
+        }
     }
 }
 
 pub(crate) struct Recurrent {
     words: Arc<Frozen>,
-    model: Mpmtl,
+    dropout: f32,
+    model: Paper,
+}
+
+enum Paper {
+    Mpmtl(Mpmtl),
+    MiniAsc(Box<MiniAsc>),
 }
 
 impl Recurrent {
     pub fn new(manifest: &Manifest, weights: &Weights, words: Arc<Frozen>) -> Result<Self> {
         let settings = manifest.bilstm.ok_or_else(|| Error::Data("the model is not a BiLSTM".into()))?;
-        Ok(Self { words, model: Mpmtl::new(settings, manifest.message_steps, &manifest.heads, weights)? })
+        let model = match settings.design {
+            Design::MiniAsc => Paper::MiniAsc(Box::new(MiniAsc::new(weights, MiniAsc::NAME, &manifest.heads)?)),
+            design => Paper::Mpmtl(Mpmtl::new(design, manifest.message_steps, &manifest.heads, weights)?),
+        };
+        Ok(Self { words, dropout: settings.dropout, model })
+    }
+
+    fn texts(&self, sequences: &[&Sequence]) -> Result<Texts> {
+        Texts::new(&self.words, sequences, matches!(self.model, Paper::MiniAsc(_)))
     }
 
     pub fn forward(&self, sequences: &[&Sequence], lesson: &Lesson) -> Result<Tensor> {
-        self.model.forward(&Texts::new(&self.words, sequences)?, lesson)
+        let (texts, dropout) = (self.texts(sequences)?, Dropout::new(self.dropout, lesson.seed));
+        match &self.model {
+            Paper::Mpmtl(model) => model.forward(&texts, lesson, &dropout),
+            Paper::MiniAsc(model) => model.forward(&texts, &dropout),
+        }
     }
 
-    /// The sentence vectors that the last head reads, and each word's weight in them.
-    pub fn attend(&self, sequences: &[&Sequence]) -> Result<(Tensor, Vec<f32>)> {
-        self.model.attend(&Texts::new(&self.words, sequences)?)
+    /// The sentence vectors that the last head reads.
+    pub fn vectors(&self, sequences: &[&Sequence]) -> Result<Tensor> {
+        match &self.model {
+            Paper::Mpmtl(model) => Ok(model.attend(&self.texts(sequences)?)?.0),
+            Paper::MiniAsc(model) => model.pooled(&self.texts(sequences)?, &Dropout::none()),
+        }
+    }
+
+    /// Each word's weight in them.
+    pub fn attention(&self, sequence: &Sequence) -> Result<Vec<f32>> {
+        let Paper::Mpmtl(model) = &self.model else { return Err(Error::Data("mini-ASC has no attention".into())) };
+        Ok(model.attend(&self.texts(&[sequence])?)?.1)
     }
 }
 
 /// Texts laid end to end: one for each sequence, followed by one for each of its omissions.
-pub(super) struct Texts {
+pub(crate) struct Texts {
     /// `[words, width]`, each sequence once.
     pub vectors: Tensor,
     /// The row of `vectors` for each word of each text, if there are omissions.
@@ -72,8 +114,13 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    fn new(words: &Frozen, sequences: &[&Sequence]) -> Result<Self> {
-        let vectors = Tensor::cat(&words.states(sequences)?, 0)?;
+    /// With `gap_bit`, each vector ends with 1 at a gap and 0 elsewhere.
+    pub fn new(words: &Frozen, sequences: &[&Sequence], gap_bit: bool) -> Result<Self> {
+        let mut vectors = Tensor::cat(&words.states(sequences)?, 0)?;
+        if gap_bit {
+            let bits = sequences.iter().flat_map(|it| it.reads.iter().map(|read| f32::from(it.gaps.contains(read))));
+            vectors = Tensor::cat(&[vectors, Tensor::from_iter(bits, &Device::Cpu)?.unsqueeze(1)?], 1)?.contiguous()?;
+        }
         let (blank, mut first, mut texts) = (vectors.dim(0)? as u32, 0, Vec::new());
         for Sequence { reads, omissions, .. } in sequences {
             for omitted in [&(0..0)].into_iter().chain(omissions) {
@@ -95,7 +142,7 @@ impl Texts {
 /// A weight to be made: its name, its shape, and the count whose inverse square root bounds its first values.
 pub(crate) type Parameter = (String, Vec<usize>, usize);
 
-pub(super) fn linear_parameters(name: &str, inputs: usize, outputs: usize) -> [Parameter; 2] {
+pub(crate) fn linear_parameters(name: &str, inputs: usize, outputs: usize) -> [Parameter; 2] {
     [(format!("{name}.weight"), vec![outputs, inputs], inputs), (format!("{name}.bias"), vec![outputs], inputs)]
 }
 
@@ -125,14 +172,18 @@ impl Lstm {
 }
 
 /// Gives each use a pattern of its own, and does nothing outside training.
-pub(super) struct Dropout {
+pub(crate) struct Dropout {
     rate: f32,
     seed: Cell<Option<u64>>,
 }
 
 impl Dropout {
-    pub fn new(rate: f32, lesson: &Lesson) -> Self {
-        Self { rate, seed: Cell::new(lesson.seed) }
+    pub fn new(rate: f32, seed: Option<u64>) -> Self {
+        Self { rate, seed: Cell::new(seed) }
+    }
+
+    pub fn none() -> Self {
+        Self::new(0.0, None)
     }
 
     pub fn apply(&self, x: Tensor) -> Result<Tensor> {

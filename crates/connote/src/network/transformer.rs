@@ -16,7 +16,7 @@ pub(crate) struct Transformer {
 
 impl Transformer {
     pub(super) fn new(manifest: &Manifest, weights: &Weights, encoder: Encoder) -> Result<Self> {
-        let head = |(index, head)| Readout::new(head, index, weights);
+        let head = |(index, head)| Readout::new(head, &format!("heads.{index}"), weights);
         let sizes: Vec<usize> = manifest.heads.iter().map(Head::outputs).collect();
         Ok(Self {
             encoder,

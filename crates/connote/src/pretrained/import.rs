@@ -18,8 +18,8 @@ struct Names {
     norms: [&'static str; 2],
     /// The transform, then the output.
     classifier: [&'static str; 2],
-    /// The transform, then its norm.
-    masked_lm: [&'static str; 2],
+    /// The transform, its norm, and the output.
+    masked_lm: [&'static str; 3],
 }
 
 const BERT: Names = Names {
@@ -29,13 +29,13 @@ const BERT: Names = Names {
     dense: ["attention.output.dense", "intermediate.dense", "output.dense"],
     norms: ["attention.output.LayerNorm", "output.LayerNorm"],
     classifier: ["pooler.dense", "classifier"],
-    masked_lm: ["cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm"],
+    masked_lm: ["cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm", "cls.predictions"],
 };
 
 const ROBERTA: Names = Names {
     prefix: "roberta.",
     classifier: ["classifier.dense", "classifier.out_proj"],
-    masked_lm: ["lm_head.dense", "lm_head.layer_norm"],
+    masked_lm: ["lm_head.dense", "lm_head.layer_norm", "lm_head"],
     ..BERT
 };
 
@@ -46,7 +46,7 @@ const DISTILBERT: Names = Names {
     dense: ["attention.out_lin", "ffn.lin1", "ffn.lin2"],
     norms: ["sa_layer_norm", "output_layer_norm"],
     classifier: ["pre_classifier", "classifier"],
-    masked_lm: ["vocab_transform", "vocab_layer_norm"],
+    masked_lm: ["vocab_transform", "vocab_layer_norm", "vocab_projector"],
 };
 
 fn names(config: &Config) -> &'static Names {
@@ -59,6 +59,11 @@ fn names(config: &Config) -> &'static Names {
 
 pub(super) fn has_masked_lm(tensors: &Tensors, config: &Config) -> bool {
     tensors.has(&format!("{}.weight", names(config).masked_lm[0]))
+}
+
+pub(super) fn word_biases(tensors: &Tensors, config: &Config) -> Result<Tensor> {
+    let [own, tied] = ["bias", "decoder.bias"].map(|name| format!("{}.{name}", names(config).masked_lm[2]));
+    tensors.get(if tensors.has(&tied) { &tied } else { &own })
 }
 
 pub(super) fn import(tensors: &Tensors, config: &Config, top: Top) -> Result<Weights> {

@@ -17,13 +17,14 @@ use config::Config;
 
 pub use hub::needs_download;
 pub(crate) use tensors::Tensors;
+pub(crate) use tokenizer::plain_tokenizer;
 
 pub(crate) const CONFIG: &str = "config.json";
 /// In order of preference.
 const WEIGHT_FILES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 
 /// Exactly which checkpoint a model was made from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Base {
     /// A hub id, or a folder.
     pub id: String,
@@ -53,18 +54,16 @@ impl Checkpoint {
         Ok(Self { base, config: read_config(&folder)?, folder })
     }
 
-    /// Loads it, and meanwhile fills in `base.sha256`.
-    pub fn load_hashed(&mut self, top: Top) -> Result<(EncoderConfig, Weights)> {
-        let (sha256, loaded) = rayon::join(|| self.sha256(), || self.load(top));
-        self.base.sha256 = Some(sha256?);
-        loaded
+    /// Whether `folder`'s settings are those of an encoder that connote runs.
+    pub fn check(folder: &Path, name: &str) -> Result<()> {
+        Config::read(&folder.join(CONFIG), name, Top::Nothing).map(drop)
     }
 
-    fn sha256(&self) -> Result<String> {
-        let (path, mut hasher) = (weights_file(&self.folder)?, Sha256::new());
-        let copied = std::fs::File::open(&path).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
-        copied.map_err(Error::io("read", &path))?;
-        Ok(format!("{:x}", hasher.finalize()))
+    /// Loads it, and meanwhile fills in `base.sha256`.
+    pub fn load_hashed(&mut self, top: Top) -> Result<(EncoderConfig, Weights)> {
+        let (sha256, loaded) = rayon::join(|| sha256_of(&weights_file(&self.folder)?), || self.load(top));
+        self.base.sha256 = Some(sha256?);
+        loaded
     }
 
     /// The weights under connote's names, in `f32`.
@@ -82,6 +81,11 @@ impl Checkpoint {
     /// Whether it can fill a gap. Sentence encoders and classifiers have lost the part that does.
     pub fn has_masked_lm(&self) -> Result<bool> {
         Ok(import::has_masked_lm(&Tensors::open(&weights_file(&self.folder)?)?, &self.config))
+    }
+
+    /// What a masked language model adds to each token's score.
+    pub fn word_biases(&self) -> Result<candle_core::Tensor> {
+        import::word_biases(&Tensors::open(&weights_file(&self.folder)?)?, &self.config)
     }
 
     pub fn tokenizer_json(&self) -> Result<Vec<u8>> {
@@ -110,6 +114,13 @@ pub(crate) fn locate(
         (name.to_owned(), folder.file_name().map(|commit| commit.display().to_string()), folder)
     };
     Ok((Base { id, commit, sha256: None }, folder))
+}
+
+pub(crate) fn sha256_of(path: &Path) -> Result<String> {
+    let mut hasher = Sha256::new();
+    let copied = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
+    copied.map_err(Error::io("read", path))?;
+    Ok(format!("{:x}", hasher.finalize()))
 }
 
 pub(crate) fn weights_file(folder: &Path) -> Result<PathBuf> {

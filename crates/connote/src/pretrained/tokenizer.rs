@@ -26,6 +26,13 @@ struct Settings {
     add_prefix_space: Option<bool>,
 }
 
+/// One that neither pads nor cuts short, and reads the spelling of a control token as text.
+pub(crate) fn plain_tokenizer(json: &[u8]) -> Result<Tokenizer> {
+    let mut tokenizer = Tokenizer::from_bytes(json).map_err(Error::in_file("tokenizer.json"))?;
+    tokenizer.with_truncation(None)?.with_padding(None).set_encode_special_tokens(true);
+    Ok(tokenizer)
+}
+
 pub(super) fn files(folder: &Path) -> Option<&'static [&'static str]> {
     FILE_SETS.into_iter().find(|files| files.iter().all(|file| folder.join(file).is_file()))
 }

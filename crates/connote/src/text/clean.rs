@@ -29,8 +29,11 @@ pub(crate) fn says_nothing(text: &str) -> bool {
 
 /// The same for texts that differ only in letter case, spacing, mentions and links.
 pub(crate) fn duplicate_key(text: &str) -> String {
-    let cleaned = Cleaned::new(text, Reading { normalize: true, ..Reading::default() });
-    cleaned.text.split_whitespace().collect::<String>().to_lowercase()
+    normalized(text).split_whitespace().collect::<String>().to_lowercase()
+}
+
+pub(crate) fn normalized(text: &str) -> String {
+    Cleaned::new(text, Reading { normalize: true, ..Reading::default() }).text
 }
 
 /// Everything that may be replaced. `replacement` tells the alternatives apart by how a match starts.
@@ -152,6 +155,7 @@ mod tests {
         ignore_final_stop: false,
         at_gap: false,
         by_word: false,
+        for_members: false,
     };
 
     #[test]

@@ -16,7 +16,7 @@ use crate::{Error, Head, Result};
 use clean::Cleaned;
 
 pub use clean::{GAP, is_blank};
-pub(crate) use clean::{duplicate_key, says_nothing};
+pub(crate) use clean::{duplicate_key, normalized, says_nothing};
 pub(crate) use language::is_foreign;
 pub(crate) use vocabulary::Vocabulary;
 
@@ -50,6 +50,9 @@ pub(crate) struct Reading {
     /// Whether the encoder is read at the first token of each word, for a BiLSTM.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub by_word: bool,
+    /// Whether each window is also kept as text, which an ensemble's members read in their own ways.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub for_members: bool,
 }
 
 impl Reading {
@@ -128,34 +131,50 @@ impl Reader {
 
     /// One sequence for each window of the text. Together they hold all that it says.
     pub fn sequences(&self, text: &str) -> Result<Vec<Sequence>> {
-        self.map_windows(text, |window| self.sequence(text, window))
+        self.map_windows(text, |window, bytes| self.sequence(text, window, bytes))
     }
 
     /// The same sequences, with an omission for each word, and each of those words' bytes in `text`.
     pub fn sequences_by_word(&self, text: &str) -> Result<Vec<(Sequence, Vec<Range<usize>>)>> {
-        self.map_windows(text, |window| {
+        self.map_windows(text, |window, bytes| {
             let words = words::words(text, window, self.vocabulary.mask).into_iter();
             // A sequence has its start token before the window's.
-            let (spans, omissions) = words.map(|(span, tokens)| (span, tokens.start + 1..tokens.end + 1)).unzip();
-            (Sequence { omissions, ..self.sequence(text, window) }, spans)
+            let (spans, omissions): (Vec<_>, _) =
+                words.map(|(span, tokens)| (span, tokens.start + 1..tokens.end + 1)).unzip();
+            let mut sequence = Sequence { omissions, ..self.sequence(text, window, bytes.clone()) };
+            let inside = |at: usize| at.clamp(bytes.start, bytes.end);
+            let without = |word: &Range<usize>| {
+                [&text[bytes.start..inside(word.start)], &text[inside(word.end)..bytes.end]].concat()
+            };
+            sequence.texts.extend(spans.iter().filter(|_| self.reading.for_members).map(without));
+            (sequence, spans)
         })
     }
 
     /// The same sequences, each with the bytes in `text` of the words that a BiLSTM reads.
     pub fn sequences_with_spans(&self, text: &str) -> Result<Vec<(Sequence, Vec<Range<usize>>)>> {
         let span = |word: &[Token]| word[0].span.start..word[word.len() - 1].span.end;
-        self.map_windows(text, |window| (self.sequence(text, window), words::pieces(text, window).map(span).collect()))
+        self.map_windows(text, |window, bytes| {
+            (self.sequence(text, window, bytes), words::pieces(text, window).map(span).collect())
+        })
     }
 
-    fn map_windows<T>(&self, text: &str, map: impl Fn(&[Token]) -> T) -> Result<Vec<T>> {
+    /// `map` is given each window's tokens and its bytes of the text.
+    fn map_windows<T>(&self, text: &str, map: impl Fn(&[Token], Range<usize>) -> T) -> Result<Vec<T>> {
         let mut tokens = self.tokens(text)?;
         if self.reading.normalize && tokens.len() > self.room {
             tokens = windows::without_repeats(text, &tokens);
         }
-        Ok(windows::split(text, &tokens, self.room).into_iter().map(map).collect())
+        let (windows, mut start) = (windows::split(text, &tokens, self.room), 0);
+        let ends = windows.iter().skip(1).map(|next| text.floor_char_boundary(next[0].span.start)).chain([text.len()]);
+        Ok(windows
+            .iter()
+            .zip(ends)
+            .map(|(window, end)| map(window, std::mem::replace(&mut start, end).min(end)..end))
+            .collect())
     }
 
-    fn sequence(&self, text: &str, window: &[Token]) -> Sequence {
+    fn sequence(&self, text: &str, window: &[Token], bytes: Range<usize>) -> Sequence {
         let Vocabulary { start, end, mask, .. } = self.vocabulary;
         let mask_at = |ids: &[u32]| ids.iter().position(|&id| id == mask).map(|at| at as u32);
         let mut ids: Vec<u32> = [start].into_iter().chain(window.iter().map(|token| token.id)).collect();
@@ -171,6 +190,8 @@ impl Reader {
             reads = words::pieces(text, window).scan(1, start).collect();
         }
         ids.push(end);
-        Sequence { ids, reads, omissions: Vec::new() }
+        let gaps = reads.iter().copied().filter(|&read| self.reading.by_word && ids[read as usize] == mask).collect();
+        let texts = Vec::from_iter(self.reading.for_members.then(|| text[bytes].to_owned()));
+        Sequence { ids, reads, omissions: Vec::new(), gaps, texts }
     }
 }

@@ -3,6 +3,7 @@
 use tokenizers::Tokenizer;
 
 use super::Token;
+use crate::pretrained::plain_tokenizer;
 use crate::{Error, Result};
 
 pub(crate) struct Vocabulary {
@@ -15,9 +16,7 @@ pub(crate) struct Vocabulary {
 
 impl Vocabulary {
     pub fn from_json(json: &[u8]) -> Result<Self> {
-        let mut tokenizer = Tokenizer::from_bytes(json).map_err(Error::in_file("tokenizer.json"))?;
-        tokenizer.with_truncation(None)?.with_padding(None);
-        tokenizer.set_encode_special_tokens(true);
+        let tokenizer = plain_tokenizer(json)?;
         let find = |names: [&str; 2]| {
             let id = names.iter().find_map(|name| tokenizer.token_to_id(name));
             id.ok_or_else(|| Error::compute(format!("the tokenizer has neither {} nor {}", names[0], names[1])))

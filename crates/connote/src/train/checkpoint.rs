@@ -2,6 +2,7 @@
 //!
 //! The file is a line of JSON, the [`Position`], followed by safetensors.
 
+use std::fmt::Debug;
 use std::io::Write;
 use std::path::Path;
 
@@ -10,9 +11,7 @@ use connote_kernels::AdamW;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Dataset, Recipe};
 use crate::encoder::Weights;
-use crate::model::Manifest;
 use crate::{Error, Result};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,18 +31,9 @@ pub(super) struct State {
 }
 
 /// A hash of everything that decides a run's result.
-pub(super) fn fingerprint(data: &Dataset, recipe: &Recipe, seed: u64, manifest: &Manifest) -> String {
+pub(crate) fn fingerprint(inputs: &impl Debug) -> String {
     let mut hasher = Sha256::new();
-    hasher.update(format!("{} {recipe:?} {seed} {manifest:?}", env!("CARGO_PKG_VERSION")));
-    for row in data.texts.iter().zip(&data.targets) {
-        hasher.update(format!("{row:?}"));
-    }
-    for paraphrases in &data.paraphrases {
-        hasher.update(format!("{paraphrases:?}"));
-    }
-    for answers in &data.taught {
-        hasher.update(format!("{answers:?}"));
-    }
+    write!(hasher, "{} {inputs:?}", env!("CARGO_PKG_VERSION")).expect("hashing cannot fail");
     format!("{:x}", hasher.finalize())
 }
 

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::labels::{LabelIndex, Target, count_labels, key};
 use crate::text::duplicate_key;
-use crate::{Answer, Error, Head, HeadKind, LabelledText, Model, Result, Status};
+use crate::{Annotation, Answer, Error, Head, HeadKind, LabelledText, Model, Result, Status};
 
 /// A label with fewer rows is named in a note, and none of its rows is held out.
 pub(super) const TINY_CLASS: usize = 5;
 
+#[derive(Debug)]
 pub struct Dataset {
     pub(super) heads: Vec<Head>,
     pub(super) texts: Vec<String>,
@@ -64,6 +65,21 @@ impl Dataset {
         for head in 0..heads.len() {
             data.check(head)?;
         }
+        Ok(data)
+    }
+
+    /// Texts with one label each, for a head whose labels are fixed whether the rows have them or not.
+    pub(crate) fn with_labels<'a>(head: Head, rows: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self> {
+        let row = |(text, label): (&str, &str)| LabelledText {
+            text: text.into(),
+            annotations: vec![Some(Annotation::Labels(vec![label.into()]))],
+        };
+        let (mut data, mut index) =
+            (Self::new(&[(head.name.clone(), head.kind)], rows.map(row).collect())?, LabelIndex::new(&head));
+        for target in data.targets.iter_mut().flatten().flatten() {
+            *target = index.target(&Annotation::Labels(vec![data.heads[0].labels[target.labels()[0]].clone()]))?;
+        }
+        data.heads[0].labels = index.labels;
         Ok(data)
     }
 

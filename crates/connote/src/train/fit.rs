@@ -9,35 +9,47 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::batch::{Shard, shards};
 use super::checkpoint::{Position, State};
-use super::loss::Loss;
-use super::setup::{Setup, is_head};
-use super::{Example, Options, Progress, Recipe, labelled, outputs, score};
+use super::setup::is_head;
+use super::{Options, Progress, Recipe};
 use crate::{Error, Result};
 
 /// With fewer dev rows a score is mostly noise, and the last epoch is a safer choice than the best-scoring one.
-const ROWS_TO_CHOOSE_EPOCH: usize = 100;
+pub(super) const ROWS_TO_CHOOSE_EPOCH: usize = 100;
 /// Random streams below this are the epochs'.
 const STEP_STREAMS: u64 = 1 << 32;
 
-pub(super) struct Fit<'a> {
-    pub setup: &'a Setup,
+/// A forward pass that gives the sum of some rows' losses.
+pub(crate) type Pass<'a> = Box<dyn Fn() -> Result<Tensor> + Sync + 'a>;
+
+/// What is being learnt.
+pub(crate) trait Task: Sync {
+    /// How many are trained on, and how many are held out.
+    fn rows(&self) -> [usize; 2];
+
+    /// The passes that cover a batch of training rows. They depend on `random` alone.
+    fn passes(&self, batch: &[usize], random: &mut ChaCha8Rng) -> Vec<Pass<'_>>;
+
+    /// Higher is better.
+    fn dev_score(&self) -> Result<Option<f64>>;
+}
+
+pub(crate) struct Fit<'a> {
+    pub task: &'a dyn Task,
+    pub trainable: &'a [(String, Var)],
     pub recipe: &'a Recipe,
     pub options: &'a Options,
     /// Tells this run's checkpoint from another's.
     pub run: String,
-    pub train: &'a [Example<'a>],
-    pub dev: &'a [Example<'a>],
 }
 
 impl Fit<'_> {
     /// Leaves the variables at the epoch with the best dev score.
     pub fn run(&self, report: &mut dyn FnMut(Progress)) -> Result<()> {
-        let Self { setup, recipe, options, train, dev, .. } = *self;
-        let variables: Vec<Var> = setup.trainable.iter().map(|(_, variable)| variable.clone()).collect();
-        let loss = Loss::new(&setup.manifest.heads, train, recipe.balance);
-        let steps_per_epoch = train.len().div_ceil(recipe.batch);
+        let Self { task, trainable, recipe, options, .. } = *self;
+        let variables: Vec<Var> = trainable.iter().map(|(_, variable)| variable.clone()).collect();
+        let [train_rows, dev_rows] = task.rows();
+        let steps_per_epoch = train_rows.div_ceil(recipe.batch);
         let epochs = recipe.epochs_for(steps_per_epoch);
         let steps = epochs * steps_per_epoch;
 
@@ -52,7 +64,7 @@ impl Fit<'_> {
             )));
         }
         let resumed_at = state.optimiser.steps;
-        report(Progress::Started { train_rows: train.len(), dev_rows: dev.len(), epochs, steps, resumed_at });
+        report(Progress::Started { train_rows, dev_rows, epochs, steps, resumed_at });
 
         let (mut saved, mut order) = (Instant::now(), Vec::new());
         for step in resumed_at..steps {
@@ -62,17 +74,18 @@ impl Fit<'_> {
             }
             let (epoch, within) = (step / steps_per_epoch, step % steps_per_epoch);
             if within == 0 || order.is_empty() {
-                order = self.order(epoch);
+                order = (0..train_rows).collect();
+                order.shuffle(&mut self.random(epoch as u64 + 1));
             }
-            let batch = &order[within * recipe.batch..train.len().min((within + 1) * recipe.batch)];
+            let batch = &order[within * recipe.batch..train_rows.min((within + 1) * recipe.batch)];
             let (gradients, total) =
-                self.gradients(&shards(batch, recipe, &loss, &mut self.random(STEP_STREAMS + step as u64)), &loss)?;
+                self.gradients(&task.passes(batch, &mut self.random(STEP_STREAMS + step as u64)))?;
             state.optimiser.step(&variables, &gradients, &self.settings(step, steps), recipe.clip)?;
             report(Progress::Step { step: step + 1, examples: batch.len(), loss: total / batch.len() as f32 });
 
             if within + 1 == steps_per_epoch {
-                let dev_score = self.dev_score()?;
-                state.end_epoch(dev_score.filter(|_| dev.len() >= ROWS_TO_CHOOSE_EPOCH), &variables)?;
+                let dev_score = task.dev_score()?;
+                state.end_epoch(dev_score.filter(|_| dev_rows >= ROWS_TO_CHOOSE_EPOCH), &variables)?;
                 report(Progress::Epoch { epoch: epoch + 1, dev_score });
             }
             if let Some(path) = options.checkpoint.as_ref().filter(|_| saved.elapsed() >= options.checkpoint_every) {
@@ -90,22 +103,16 @@ impl Fit<'_> {
         random
     }
 
-    fn order(&self, epoch: usize) -> Vec<&Example<'_>> {
-        let mut order: Vec<&Example> = self.train.iter().collect();
-        order.shuffle(&mut self.random(epoch as u64 + 1));
-        order
-    }
-
     /// The gradient of the batch's mean loss for each variable, and the sum of its losses.
     ///
-    /// Shards run two at a time, and the kernels inside spread over further threads.
-    fn gradients(&self, shards: &[Shard], loss: &Loss) -> Result<(Vec<Tensor>, f32)> {
+    /// Passes run two at a time, and the kernels inside spread over further threads.
+    fn gradients(&self, passes: &[Pass]) -> Result<(Vec<Tensor>, f32)> {
         let (mut sums, mut total) = (Vec::new(), 0.0);
-        for pair in shards.chunks(2) {
-            let results = pair.par_iter().map(|shard| {
-                let loss = loss.of(&self.setup.model.network.forward(&shard.sequences, &shard.lesson)?, &shard.rows)?;
+        for pair in passes.chunks(2) {
+            let results = pair.par_iter().map(|pass| {
+                let loss = pass()?;
                 let mut found = (&loss / self.recipe.batch as f64)?.backward()?;
-                let gradients = self.setup.trainable.iter().map(|(name, variable)| {
+                let gradients = self.trainable.iter().map(|(name, variable)| {
                     found.remove(variable).ok_or_else(|| Error::compute(format!("{name} got no gradient")))
                 });
                 Ok((gradients.collect::<Result<Vec<_>>>()?, loss.to_scalar::<f32>()?))
@@ -132,19 +139,6 @@ impl Fit<'_> {
             learning_rate: share * if is_head(name) { recipe.head_learning_rate } else { recipe.learning_rate },
             weight_decay: if name.ends_with("bias") || name.ends_with("norm") { 0.0 } else { recipe.weight_decay },
         };
-        self.setup.trainable.iter().map(|(name, _)| settings(name)).collect()
-    }
-
-    fn dev_score(&self) -> Result<Option<f64>> {
-        let (heads, outputs) = (&self.setup.manifest.heads, outputs(&self.setup.model, self.dev)?);
-        let (mut sum, mut total) = (0.0, 0);
-        for head in 0..heads.len() {
-            let rows = labelled(self.dev, &outputs, head);
-            // A head with a handful of dev rows must not choose the epoch for all.
-            let weight = rows.len().min(ROWS_TO_CHOOSE_EPOCH);
-            sum += weight as f64 * score(heads, head, &rows);
-            total += weight;
-        }
-        Ok((total > 0).then(|| sum / total as f64))
+        self.trainable.iter().map(|(name, _)| settings(name)).collect()
     }
 }

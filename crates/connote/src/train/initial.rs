@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Adapters, Dataset, Recipe};
 use crate::cloze::{as_words, word_vector};
-use crate::encoder::{POSITIONS, Weights, add_transposed, linear_names};
+use crate::encoder::{POSITIONS, WORDS, Weights, add_transposed, linear_names};
 use crate::labels::{Target, key};
 use crate::network::Parameter;
 use crate::pretrained::Top;
@@ -54,13 +54,16 @@ pub(super) fn initial_head(
     for output in 0..head.outputs() {
         let label = head.labels.get(output).filter(|_| head.template.is_some());
         for word in label.map_or_else(|| vec![String::new()], |label| words(head, label, recipe)) {
-            rows.push(word_vector(&word, weights, vocabulary)?.map_or_else(|| uniform(random, 1, width, 0.02), Ok)?);
+            rows.push(
+                word_vector(&word, weights.get(WORDS)?, vocabulary)?
+                    .map_or_else(|| uniform(random, 1, width, 0.02), Ok)?,
+            );
         }
     }
     Ok((Tensor::cat(&rows, 0)?, Tensor::zeros(rows.len(), DType::F32, &Device::Cpu)?))
 }
 
-pub(super) fn add_adapters(
+pub(crate) fn add_adapters(
     weights: &mut Weights,
     layers: usize,
     adapters: Adapters,
@@ -81,7 +84,7 @@ pub(super) fn add_adapters(
     Ok(())
 }
 
-pub(super) fn initial_weights(parameters: Vec<Parameter>, random: &mut ChaCha8Rng) -> Result<Weights> {
+pub(crate) fn initial_weights(parameters: Vec<Parameter>, random: &mut ChaCha8Rng) -> Result<Weights> {
     let mut weights = Weights::default();
     for (name, shape, inputs) in parameters {
         weights.insert(name, uniform(random, 1, shape.iter().product(), (inputs as f32).powf(-0.5))?.reshape(shape)?);

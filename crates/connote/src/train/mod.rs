@@ -10,6 +10,7 @@ mod loss;
 mod recipe;
 mod setup;
 mod split;
+mod supervised;
 mod teacher;
 
 use std::path::PathBuf;
@@ -23,8 +24,12 @@ use crate::{Answer, Error, Head, HeadKind, Model, ModelFiles, Precision, Result,
 use setup::Setup;
 
 pub use crate::network::{Bilstm, Design};
+pub(crate) use checkpoint::fingerprint;
 pub use dataset::Dataset;
-pub use recipe::{Adapters, HeadRecipe, Recipe};
+pub(crate) use fit::{Fit, Pass, Task};
+pub(crate) use initial::{add_adapters, initial_weights};
+pub use recipe::{Adapters, HeadRecipe, Recipe, parse_toml};
+pub(crate) use setup::variables;
 
 pub struct Options {
     pub seed: u64,
@@ -43,7 +48,7 @@ impl Default for Options {
 #[derive(Debug)]
 pub enum Progress {
     Note(String),
-    /// How many texts a teacher has labelled.
+    /// How many texts a teacher, or a language model, has labelled.
     Taught {
         done: usize,
         total: usize,
@@ -60,7 +65,7 @@ pub enum Progress {
         examples: usize,
         loss: f32,
     },
-    /// `dev_score` is the mean of the heads' main scores.
+    /// `dev_score` is the mean of the heads' main scores, or a decoder's mean log-probability of a token.
     Epoch {
         epoch: usize,
         dev_score: Option<f64>,
@@ -141,8 +146,10 @@ fn train_over(
             dev.iter().chain(&train).flat_map(|example| example.paraphrases.iter().chain([&example.windows]));
         words.frozen.remember(&versions.flatten().collect::<Vec<_>>())?;
     }
-    let run = checkpoint::fingerprint(data, recipe, options.seed, &setup.manifest);
-    fit::Fit { setup: &setup, recipe, options, run, train: &train, dev: &dev }.run(report)?;
+    let run = fingerprint(&(data, recipe, options.seed, &setup.manifest));
+    let loss = loss::Loss::new(&setup.manifest.heads, &train, recipe.balance);
+    let task = supervised::Supervised { model: &setup.model, recipe, loss, train: &train, dev: &dev };
+    Fit { task: &task, trainable: &setup.trainable, recipe, options, run }.run(report)?;
     let mut files = setup.finish(&train)?;
     if dev.is_empty() {
         return Ok(Trained { files, summary: Vec::new() });

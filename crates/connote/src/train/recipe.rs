@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Bilstm, Dataset, Design};
 use crate::labels::key;
+use crate::lm::Sizes;
 use crate::network::MOST_STEPS;
 use crate::text::{ENGLISH, TEMPLATE_GAP};
 use crate::{Error, Head, Result};
@@ -16,7 +17,8 @@ macro_rules! built_in {
     };
 }
 
-const BUILT_IN: &[(&str, &str)] = &built_in!("fast", "balanced", "best", "attlstm", "pipeline", "mtl", "mpmtl");
+const BUILT_IN: &[(&str, &str)] =
+    &built_in!("fast", "balanced", "best", "attlstm", "pipeline", "mtl", "mpmtl", "mini-asc", "lm", "lm-adapters");
 
 /// `docs/training.md` explains each setting.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +29,8 @@ pub struct Recipe {
     pub adapters: Option<Adapters>,
     /// With one, the base is frozen, and gives word vectors to a BiLSTM.
     pub bilstm: Option<Bilstm>,
+    /// The sizes of a language model that starts from no base.
+    pub decoder: Option<Sizes>,
     /// Keeps only this many of the base's layers.
     pub layers: Option<usize>,
     /// Texts in other languages are refused. By default there are none, and a student has its teacher's.
@@ -81,6 +85,7 @@ impl Default for Recipe {
             base: String::new(),
             adapters: None,
             bilstm: None,
+            decoder: None,
             layers: None,
             languages: None,
             ignore_names: false,
@@ -115,6 +120,14 @@ impl Default for Adapters {
     }
 }
 
+/// Reads any settings as a recipe is read, with the line of a mistake in its message.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(toml: &str, name: &str) -> Result<T> {
+    toml::from_str(toml).map_err(|error| {
+        let line = error.span().map_or(0, |span| toml[..span.start].matches('\n').count()) + 1;
+        Error::Recipe { name: name.to_owned(), reason: format!("line {line}: {}", error.message().trim()) }
+    })
+}
+
 impl Recipe {
     /// A built-in recipe by name, or else a TOML file.
     pub fn load(name: &str) -> Result<Self> {
@@ -131,15 +144,13 @@ impl Recipe {
 
     /// `name` stands for the recipe in messages.
     pub fn parse(toml: &str, name: &str) -> Result<Self> {
-        let recipe: Self = toml::from_str(toml).map_err(|error| {
-            let line = error.span().map_or(0, |span| toml[..span.start].matches('\n').count()) + 1;
-            Error::Recipe { name: name.to_owned(), reason: format!("line {line}: {}", error.message().trim()) }
-        })?;
+        let recipe: Self = parse_toml(toml, name)?;
         recipe.check(name)?;
         Ok(recipe)
     }
 
-    pub(super) fn check(&self, name: &str) -> Result<()> {
+    /// Finds settings that are out of range. `name` stands for the recipe in messages.
+    pub fn check(&self, name: &str) -> Result<()> {
         let (adapters, bilstm) = (self.adapters.unwrap_or_default(), self.bilstm.unwrap_or_default());
         let share = |value: f32| (0.0..=1.0).contains(&value);
         let has_gap = |template: &String| template.matches(TEMPLATE_GAP).count() == 1;
@@ -169,11 +180,16 @@ impl Recipe {
                 "a BiLSTM's base is frozen and whole, so it takes neither adapters nor layers",
             ),
             (
-                [bilstm.hidden, bilstm.dense].iter().all(|size| (1..=2048).contains(size)),
-                "a BiLSTM's sizes must be from 1 to 2048",
+                [bilstm.hidden, bilstm.filters, bilstm.dense].iter().all(|size| (1..=2048).contains(size))
+                    && (1..=16).contains(&bilstm.widths),
+                "a BiLSTM's sizes must be from 1 to 2048, and its widths from 1 to 16",
             ),
             ((0.0..1.0).contains(&bilstm.dropout), "bilstm.dropout must be from 0 to under 1"),
             (bilstm.design == Design::Mtl || self.message_steps == 1, "of the BiLSTMs, only mtl passes messages"),
+            (
+                self.decoder.is_none_or(Sizes::are_usable),
+                "a decoder needs 1 to 64 layers, 300 to 200000 tokens, and a width of up to 8192 that twice its heads divide",
+            ),
             ((0.0..=0.5).contains(&self.dev_share), "dev_share must be from 0 to 0.5"),
             (
                 self.heads.values().filter_map(|head| head.template.as_ref()).all(has_gap),

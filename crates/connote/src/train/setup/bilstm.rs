@@ -5,7 +5,6 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Setup, reading, variables};
 use crate::model::Manifest;
-use crate::network::mpmtl;
 use crate::pretrained::Top;
 use crate::text::{Reading, Vocabulary};
 use crate::train::initial::{describe_head, initial_weights};
@@ -22,14 +21,14 @@ impl Setup {
         let manifest = Manifest {
             bilstm: Some(settings),
             message_steps: recipe.message_steps,
-            includes_base: false,
+            includes_base: words.config.layers == 0,
             languages: recipe.languages_for(data),
             ..Manifest::new(words.base.clone(), words.config, reading, heads)
         };
-        let parameters = mpmtl::parameters(settings, manifest.message_steps, &manifest.heads, width);
+        let parameters = settings.parameters(&manifest, width);
         let mut weights = initial_weights(parameters, &mut ChaCha8Rng::seed_from_u64(seed))?;
         let trainable = variables(&mut weights, |_| true)?;
         let model = words.model_of(&manifest, &weights)?;
-        Ok(Self { manifest, model, trainable, frozen: words.smoothing.clone(), tokenizer: words.tokenizer.clone() })
+        Ok(Self { manifest, model, trainable, frozen: words.saved.clone(), tokenizer: words.tokenizer.clone() })
     }
 }

@@ -44,11 +44,11 @@ impl Setup {
         for (name, variable) in trainable {
             weights.insert(name, variable.as_detached_tensor());
         }
-        if manifest.includes_base {
+        if manifest.includes_base && manifest.bilstm.is_none() {
             add_smoothing(manifest.encoder, &mut weights, &sample(train.iter().flat_map(|example| &example.windows)))?;
             quantize(manifest.encoder, &mut weights)?;
         }
-        Ok(ModelFiles { manifest, weights, tokenizer: tokenizer.into() })
+        Ok(ModelFiles::new(manifest, weights, tokenizer))
     }
 }
 
@@ -59,7 +59,7 @@ fn reading(recipe: &Recipe, vocabulary: &Vocabulary, positions: usize) -> Result
 }
 
 /// Turns the weights that are to be trained into variables, in place.
-fn variables(weights: &mut Weights, is_trained: impl Fn(&str) -> bool) -> Result<Vec<(String, Var)>> {
+pub(crate) fn variables(weights: &mut Weights, is_trained: impl Fn(&str) -> bool) -> Result<Vec<(String, Var)>> {
     let names: Vec<String> = weights.0.keys().filter(|name| is_trained(name)).cloned().collect();
     let variable = |name: String| {
         let variable = Var::from_tensor(&weights.float(&name)?)?;

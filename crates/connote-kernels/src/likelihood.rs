@@ -1,0 +1,43 @@
+//! The log-softmax at chosen places, with no tensor of probabilities.
+
+use candle_core::{Result, Tensor, bail};
+use rayon::prelude::*;
+use rten_simd::SimdOp;
+use rten_vecmath::{MaxNum, Softmax, SumExpSub};
+
+use crate::autodiff::{record, values};
+
+/// `log_softmax(scores)[row, column]` for each of `picks`.
+pub fn log_likelihood(scores: &Tensor, picks: &[(usize, u32)]) -> Result<Tensor> {
+    let (rows, width) = scores.dims2()?;
+    if picks.iter().any(|&(row, column)| row >= rows || column as usize >= width) {
+        bail!("a pick is outside a tensor of {:?}", scores.dims());
+    }
+    let places: Vec<(usize, usize)> = picks.iter().map(|&(row, column)| (row, row * width + column as usize)).collect();
+    let out = {
+        let all = &*values(scores)?;
+        let totals: Vec<f32> = all.par_chunks(width).map(log_sum_exp).collect();
+        places.iter().map(|&(row, at)| all[at] - totals[row]).collect()
+    };
+    record(out, picks.len(), [scores, scores, scores], move |[scores, ..], d_out| {
+        let (mut d_scores, mut by_row) = (values(scores)?.to_vec(), vec![0.0; rows]);
+        places.iter().zip(d_out).for_each(|(&(row, _), d_out)| by_row[row] -= d_out);
+        d_scores.par_chunks_mut(width).zip(by_row).for_each(|(row, scale)| scaled_softmax(row, scale));
+        places.iter().zip(d_out).for_each(|(&(_, at), d_out)| d_scores[at] += d_out);
+        Ok([Some(d_scores), None, None])
+    })
+}
+
+vectorized! {
+    fn log_sum_exp(isa, row: &[f32]) -> f32 {
+        let largest = MaxNum::new(row).eval(isa);
+        largest + SumExpSub::new(row, largest).eval(isa).ln()
+    }
+}
+
+vectorized! {
+    fn scaled_softmax(isa, row: &mut [f32], scale: f32) {
+        Softmax::new_mut(row).eval(isa);
+        row.iter_mut().for_each(|value| *value *= scale);
+    }
+}

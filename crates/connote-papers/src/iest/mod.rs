@@ -1,0 +1,197 @@
+//! Rozental, Fleischer and Kelrich (2018) on IEST. `docs/papers/amobee.md` has the results and the differences.
+
+mod data;
+mod ladder;
+mod plan;
+mod stages;
+
+use std::path::PathBuf;
+
+use connote::amobee::{Features, Level, Member, Row, Source};
+use connote::lm::Lexicon;
+use connote::train::{Options, Recipe};
+use connote::{Annotation, Answer, HeadKind, LabelledText, Model, ModelFiles, WordVectors};
+
+use crate::results::{Results, read};
+use crate::{Error, Notes, Result};
+use data::{Data, Labelled, Tweet};
+use ladder::{LEVELS, Ladder};
+use stages::{Stages, open, stage_name};
+
+pub use plan::Plan;
+
+const OWN_RECIPE: &str = include_str!("../../../../recipes/benchmarks/iest.toml");
+
+/// A member's on the scored tweets: each of its networks' labels, and the sum of its E2s' probabilities.
+type Answers = (Vec<(Level, Vec<usize>)>, Vec<Vec<f32>>);
+
+pub struct Settings {
+    /// Holds the folders `iest`, `semeval2018` and `tweet-emoji`.
+    pub data: PathBuf,
+    pub output: PathBuf,
+    pub plan: Plan,
+    /// Files of further text, for word vectors and a decoder from scratch.
+    pub corpus: Vec<PathBuf>,
+    /// Score a tenth of the training rows, and leave the test set unread.
+    pub dev: bool,
+    /// For the last row, connote's own recipe. With 0 it is left out.
+    pub own_seeds: u64,
+}
+
+/// Runs whatever `settings.output` does not hold yet, saves the ensemble there, and gives the ladder as Markdown.
+pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
+    let Settings { plan, corpus, .. } = settings;
+    let (data, results) = (Data::read(&settings.data, plan, settings.dev)?, Results(&settings.output));
+    connote::check_destination(&settings.output.join("ensemble"), true)?;
+    notes(&data.origin);
+    let (stages, mut ladder) =
+        (Stages { plan, data: &data, corpus, results: &results, notes }, Ladder::new(&data.scored));
+
+    let decoder = stages.decoder()?;
+    let lm1 = plan.masked_lm.clone().unwrap_or(decoder.clone());
+    let helper = |name, set| stages.classifier(name, set, &plan.helpers, 0);
+    let sources = [
+        lm1.clone(),
+        stages.tuned("LM2", &lm1, &data.train)?,
+        helper("the SemEval multi-label model", &data.multi_label)?,
+        helper("the SemEval intensity model", &data.intensity)?,
+        ModelFiles::SENTENCE_MODEL.to_owned(),
+        helper("the emoji model", &data.emoji)?,
+    ];
+    let sets = [&data.train, &data.held_out, &data.scored];
+    let mut features = sets.map(|set| vec![Features::default(); set.len()]);
+    for (at, (source, name)) in Source::ALL.into_iter().zip(&sources).enumerate() {
+        let found = stages.features(
+            source,
+            name,
+            at < 2 && plan.masked_lm.is_none(),
+            &sets.into_iter().flatten().collect::<Vec<_>>(),
+        )?;
+        features.iter_mut().flatten().zip(found).for_each(|(features, found)| features[at] = found);
+    }
+
+    let scorer = if plan.masked_lm.is_some() { "masked" } else { "decoder" };
+    for at in 0..2 {
+        ladder.add(&format!("LM{}, {scorer}", at + 1), &[features[2].iter().map(|it| lm_label(&it[at])).collect()], "");
+    }
+    let rows = [0, 1, 2].map(|set| {
+        Vec::from_iter(sets[set].iter().zip(&features[set]).map(|(tweet, features)| Row {
+            text: &tweet.text,
+            features,
+            label: tweet.label,
+        }))
+    });
+    ensemble(&stages, &sources, &rows, &mut ladder)?;
+    if plan.masked_lm.is_some() {
+        sampled_decoder(&stages, &decoder, &mut ladder)?;
+    }
+    let own = (0..settings.own_seeds).map(|seed| own_recipe(&stages, seed)).collect::<Result<Vec<_>>>()?;
+    ladder.add("connote's own recipe", &own, "");
+
+    let paper = "The paper's figures are on its dev set, apart from the last vote's, and from 153,383 training tweets";
+    let report = format!("# IEST\n\nThe system is {}.\n{paper}.\n\n{}", data.origin, ladder.table());
+    results.write("ladder.md", &report)?;
+    Ok(report)
+}
+
+fn best(scores: &[f32]) -> usize {
+    Answer { scores: scores.to_vec() }.best().0
+}
+
+/// A language model's six probabilities come before its last feature.
+fn lm_label(features: &[f32]) -> usize {
+    best(&features[features.len() - 7..features.len() - 1])
+}
+
+/// Trains the members one at a time, and saves their vote.
+fn ensemble(
+    stages: &Stages,
+    sources: &[String],
+    [train, held_out, scored]: &[Vec<Row>; 3],
+    ladder: &mut Ladder,
+) -> Result<()> {
+    let (Stages { plan, data, results, .. }, vectors) = (stages, stages.word_vectors()?);
+    let (words, sizes) = (WordVectors::open(&vectors)?, &plan.ensemble);
+    let names = Vec::from_iter(sources.iter().chain([&vectors]).map(|name| stage_name(name)));
+    let (mut members, mut networks, mut votes) =
+        (Vec::new(), Vec::new(), [0, 1].map(|_| vec![vec![0.0; 6]; scored.len()]));
+    for seed in 0..plan.members {
+        let mut before: Option<String> = None;
+        for (is_last, (rows, votes)) in [false, true].into_iter().zip([train, held_out].into_iter().zip(&mut votes)) {
+            let inputs = (&names, sizes, &data.train, &data.held_out, seed, is_last);
+            let path = results.made(&inputs, "safetensors", |path, checkpoint| {
+                let member = match &before {
+                    Some(path) => Member::from_bytes(&read(path)?)?,
+                    None => Member::new(&words, sizes, rows, seed)?,
+                };
+                let options = Options { seed, checkpoint: Some(checkpoint.to_owned()), ..Options::default() };
+                let member = member.train(
+                    &words,
+                    sizes,
+                    (rows, is_last),
+                    &options,
+                    &mut stages.progress(&format!("member {seed}")),
+                )?;
+                std::fs::write(path, member.to_bytes()?).map_err(Error::write(path))
+            })?;
+            let (labels, sums): Answers = results.stage(&(stage_name(&path), &data.scored), |_| {
+                let all = Member::from_bytes(&read(&path)?)?.probabilities(&words, sizes, scored)?;
+                let e2s = || all.iter().filter(|(level, _)| *level == Level::E2);
+                let sums = (0..scored.len())
+                    .map(|row| (0..6).map(|label| e2s().map(|(_, rows)| rows[row][label]).sum()).collect());
+                Ok((
+                    all.iter().map(|(level, rows)| (*level, rows.iter().map(|row| best(row)).collect())).collect(),
+                    sums.collect(),
+                ))
+            })?;
+            votes.iter_mut().flatten().zip(sums.iter().flatten()).for_each(|(vote, sum)| *vote += sum);
+            networks.extend(labels.into_iter().filter(|_| !is_last));
+            before = Some(path);
+        }
+        members.extend(before);
+    }
+    for (level, name, paper) in LEVELS {
+        ladder.add(name, &Vec::from_iter(networks.iter().filter(|it| it.0 == level).map(|it| it.1.clone())), paper);
+    }
+    for ((name, paper), votes) in
+        [("The vote", "70.5"), ("The vote, after the held-out epochs", "71.45")].into_iter().zip(votes)
+    {
+        ladder.add(name, &[votes.iter().map(|vote| best(vote)).collect()], paper);
+    }
+
+    let members = members.iter().map(|path| Ok(Member::from_bytes(&read(path)?)?)).collect::<Result<_>>()?;
+    let sources =
+        Source::ALL.into_iter().zip(sources).map(|(source, name)| open(source, name)).collect::<Result<_>>()?;
+    Ok(ModelFiles::amobee(&words, sizes, members, sources)?.save(&results.path("ensemble")?, true)?)
+}
+
+/// A decoder costs some thirty times what a masked model does, so beside one it is tuned and scored on samples.
+fn sampled_decoder(stages: &Stages, decoder: &str, ladder: &mut Ladder) -> Result<()> {
+    let Stages { plan, data, .. } = stages;
+    let tuned = stages.tuned(
+        "the decoder's LM2",
+        decoder,
+        &data.train[..data.train.len().min(plan.decoder_rows.unwrap_or(usize::MAX))],
+    )?;
+    let sample: Vec<&Tweet> = data.scored.iter().take(plan.decoder_sample.unwrap_or(usize::MAX)).collect();
+    for (level, source, name) in [("LM1, decoder", Source::Lm1, decoder), ("LM2, decoder", Source::Lm2, &tuned)] {
+        ladder.add(level, &[stages.features(source, name, true, &sample)?.iter().map(|it| lm_label(it)).collect()], "");
+    }
+    Ok(())
+}
+
+fn own_recipe(stages: &Stages, seed: u64) -> Result<Vec<usize>> {
+    let (data, lexicon) = (stages.data, Lexicon::default());
+    let row = |Tweet { text, label }: &Tweet| LabelledText {
+        text: text.clone(),
+        annotations: vec![Some(Annotation::Labels(vec![lexicon.labels()[*label].clone()]))],
+    };
+    let set = Labelled {
+        heads: vec![("emotion".into(), HeadKind::SingleLabel)],
+        rows: data.train.iter().chain(&data.held_out).map(row).collect(),
+    };
+    let folder = stages.classifier("connote's own recipe", &set, &Recipe::parse(OWN_RECIPE, "iest")?, seed)?;
+    let scores = stages.features(Source::MultiLabel, &folder, false, &data.scored.iter().collect::<Vec<_>>())?;
+    let labels = Model::load(&folder)?.heads()[0].labels.clone();
+    Ok(scores.iter().map(|scores| lexicon.label(&labels[best(scores)])).collect::<Result<_, _>>()?)
+}

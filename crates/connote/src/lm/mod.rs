@@ -1,0 +1,221 @@
+//! Language models as classifiers, as in section 4 of Rozental, Fleischer and Kelrich (2018): which word fills the gap?
+
+mod decoder;
+mod import;
+mod lexicon;
+mod paths;
+mod training;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use rayon::prelude::*;
+use tokenizers::Tokenizer;
+
+use crate::cache::Cache;
+use crate::encoder::{Weights, add_smoothing_by, quantize, quantize_linear};
+use crate::labels::key;
+use crate::model::{MANIFEST, Manifest, SMOOTHING_SAMPLE};
+use crate::pretrained::plain_tokenizer;
+use crate::train::Progress;
+use crate::{Error, GAP, Head, HeadKind, Model, ModelFiles, Precision, Result, Status};
+use decoder::{Decoder, OUTPUT};
+use paths::Paths;
+
+pub(crate) use decoder::DecoderConfig;
+pub use lexicon::{Lexicon, Scores};
+pub use training::{Sizes, train};
+
+/// What follows a text that has no gap of its own.
+const PROMPT: [&str; 2] = ["I felt ", "."];
+
+/// A decoder or a masked language model, and the words that it chooses among.
+pub struct Scorer {
+    pub lexicon: Lexicon,
+    kind: Kind,
+    hash: String,
+}
+
+enum Kind {
+    Decoder(Box<Reading>),
+    /// A model whose labels are words, and the label of each of the lexicon's.
+    Masked(Box<Model>, Vec<usize>),
+}
+
+/// A text, and the words of the lexicon that are wanted for it.
+type Asked<'a> = (&'a str, &'a [usize]);
+
+/// A decoder with its tokenizer.
+struct Reading {
+    decoder: Decoder,
+    tokenizer: Tokenizer,
+    start: u32,
+    window: usize,
+}
+
+/// Opens a GPT-2 or Llama decoder, a masked language model, or a folder that [`train`] wrote.
+pub fn open(name: &str, lexicon: &Lexicon, precision: Precision) -> Result<ModelFiles> {
+    let files = || match decoder_files(name)? {
+        Some(files) => Ok(files),
+        None if Path::new(name).join(MANIFEST).exists() => ModelFiles::open(name, precision),
+        None => ModelFiles::masked_lm(name, word_head(lexicon), lexicon.words(), precision),
+    };
+    files().map_err(|error| error.in_model(name))
+}
+
+/// In `f32`, if `name` is a decoder.
+fn decoder_files(name: &str) -> Result<Option<ModelFiles>> {
+    if Path::new(name).join(MANIFEST).exists() {
+        return Ok(Some(ModelFiles::read(name.as_ref())?).filter(|files| files.manifest.decoder.is_some()));
+    }
+    import::import(name)
+}
+
+/// A masked model's head has a label for each word.
+fn word_head(lexicon: &Lexicon) -> Head {
+    let template = Some(PROMPT.join(crate::text::TEMPLATE_GAP));
+    Head { template, ..Head::new("word", HeadKind::SingleLabel, lexicon.words().to_vec()) }
+}
+
+/// `text` with `word` in its gap, which it is given if it has none.
+pub(crate) fn filled(text: &str, word: &str) -> String {
+    let text =
+        if text.contains(GAP) { Cow::from(text) } else { format!("{} {}", text.trim_end(), PROMPT.join(GAP)).into() };
+    text.replace(GAP, word)
+}
+
+impl Scorer {
+    pub fn new(files: &ModelFiles, lexicon: Lexicon, precision: Precision) -> Result<Self> {
+        let kind = if files.manifest.decoder.is_some() {
+            let mut weights = files.weights.clone();
+            decoder::add_output(&mut weights)?;
+            if precision == Precision::Int8 {
+                Reading::new(&files.manifest, &weights, &files.tokenizer)?.add_smoothing(&mut weights)?;
+                round(&files.manifest, &mut weights)?;
+            }
+            Kind::Decoder(Box::new(Reading::new(&files.manifest, &weights, &files.tokenizer)?))
+        } else {
+            let model = Model::new(files)?;
+            let label = |word: &String| {
+                let found = model.heads()[0].labels.iter().position(|label| key(label) == key(word));
+                found.ok_or_else(|| {
+                    Error::Data(format!("the model was not tuned with the word {word:?}. Use the lexicon that it was"))
+                })
+            };
+            let labels = lexicon.words().iter().map(label).collect::<Result<_>>()?;
+            Kind::Masked(Box::new(model), labels)
+        };
+        Ok(Self { hash: format!("{} {precision:?} {lexicon:?}", files.manifest.hash()), lexicon, kind })
+    }
+
+    /// Each text's scores, or why it has none.
+    pub fn score(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Result<Scores, Status>>> {
+        let all: Vec<usize> = (0..self.lexicon.words().len()).collect();
+        let found = self.log_probabilities(&texts.iter().map(|text| (text.as_ref(), &all[..])).collect::<Vec<_>>())?;
+        Ok(found.into_iter().map(|words| words.map(|words| self.lexicon.scores(&words))).collect())
+    }
+
+    /// A decoder's log-probability of each text as it stands, given its start token.
+    pub fn sentences(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Result<f32, Status>>> {
+        let Kind::Decoder(reading) = &self.kind else {
+            return Err(Error::Data("a masked language model gives no probability for a whole text".into()));
+        };
+        let one = |text: &str| Ok(reading.score(text, || vec![text.to_owned()])?.map(|found| found[0]));
+        texts.par_iter().map(|text| one(text.as_ref())).collect()
+    }
+
+    /// For each text and its label, the likeliest of that label's words: what LM2 is tuned on. `cache` keeps them.
+    pub fn best_words(
+        &self,
+        rows: &[(String, String)],
+        cache: Option<&Path>,
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<Vec<Option<String>>> {
+        let line = |(text, label): &(String, String)| Ok(format!("{} {text}", self.lexicon.label(label)?));
+        let lines = rows.iter().map(line).collect::<Result<Vec<_>>>()?;
+        let words: Vec<Vec<usize>> =
+            (0..self.lexicon.labels().len()).map(|label| self.lexicon.words_of(label).collect()).collect();
+        let best = |lines: &[&str]| {
+            let asked = lines.iter().filter_map(|line| {
+                line.split_once(' ').and_then(|(label, text)| Some((text, &words[label.parse::<usize>().ok()?][..])))
+            });
+            let asked: Vec<_> = asked.collect();
+            let best = |((_, words), found): (&Asked, Result<Vec<f32>, Status>)| {
+                Some(self.lexicon.words()[words[crate::Answer { scores: found.ok()? }.best().0]].clone())
+            };
+            Ok(asked.iter().zip(self.log_probabilities(&asked)?).map(best).collect())
+        };
+        let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
+        Cache::open(cache, "filling")?
+            .answers(&self.hash, &lines, best, |done| report(Progress::Taught { done, total: rows.len() }))
+    }
+
+    /// For each text, of the given words of the lexicon. A decoder's are those of the whole filled text, and a masked
+    /// model's those of the word among the lexicon's.
+    fn log_probabilities(&self, asked: &[Asked]) -> Result<Vec<Result<Vec<f32>, Status>>> {
+        match &self.kind {
+            Kind::Decoder(reading) => {
+                let versions = |text, words: &[usize]| -> Vec<String> {
+                    words.iter().map(|&word| filled(text, &self.lexicon.words()[word])).collect()
+                };
+                asked
+                    .par_iter()
+                    .with_max_len(1)
+                    .map(|&(text, words)| reading.score(text, || versions(text, words)))
+                    .collect()
+            }
+            Kind::Masked(model, labels) => {
+                let predictions = model.predict(&asked.iter().map(|(text, _)| *text).collect::<Vec<_>>())?;
+                let of = |((_, words), prediction): (&Asked, crate::Prediction)| {
+                    let scores = &prediction.answers.first().ok_or(prediction.status)?.scores;
+                    Ok(words.iter().map(|&word| HeadKind::SingleLabel.output_for(scores[labels[word]])).collect())
+                };
+                Ok(asked.iter().zip(predictions).map(of).collect())
+            }
+        }
+    }
+}
+
+impl Reading {
+    fn new(manifest: &Manifest, weights: &Weights, tokenizer: &[u8]) -> Result<Self> {
+        let config = manifest.decoder.ok_or_else(|| Error::compute("it is not a decoder"))?;
+        let decoder = Decoder::new(manifest.encoder, config, weights)?;
+        Ok(Self {
+            decoder,
+            tokenizer: plain_tokenizer(tokenizer)?,
+            start: config.start,
+            window: manifest.reading.window,
+        })
+    }
+
+    fn ids(&self, text: &str) -> Result<Vec<u32>> {
+        Ok([&[self.start], self.tokenizer.encode_fast(text, false)?.get_ids()].concat())
+    }
+
+    /// The log-probability of each version of `text`.
+    fn score(&self, text: &str, versions: impl FnOnce() -> Vec<String>) -> Result<Result<Vec<f32>, Status>> {
+        match Status::of(text) {
+            Status::Ok if self.ids(&text.replace(GAP, ""))?.len() > self.window => return Ok(Err(Status::TooLong)),
+            Status::Ok => {}
+            refused => return Ok(Err(refused)),
+        }
+        let versions = versions().iter().map(|version| self.ids(version)).collect::<Result<Vec<_>>>()?;
+        if versions.iter().any(|ids| ids.len() > self.window) {
+            return Ok(Err(Status::TooLong));
+        }
+        let paths = Paths::new(&versions);
+        Ok(Ok(paths.totals(&self.decoder.forward(&paths, &|_, _| Ok(()))?.to_vec1()?)))
+    }
+
+    fn add_smoothing(&self, weights: &mut Weights) -> Result<()> {
+        let sample =
+            SMOOTHING_SAMPLE.iter().map(|text| Ok(self.ids(text)?.into_iter().take(self.window).collect::<Vec<_>>()));
+        let paths = Paths::new(&sample.collect::<Result<Vec<_>>>()?);
+        add_smoothing_by(weights, |probe| self.decoder.forward(&paths, probe).map(drop)).map(drop)
+    }
+}
+
+fn round(manifest: &Manifest, weights: &mut Weights) -> Result<()> {
+    quantize_linear(weights, OUTPUT)?;
+    quantize(manifest.encoder, weights)
+}

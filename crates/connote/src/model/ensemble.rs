@@ -1,0 +1,56 @@
+//! Models that are made of other models.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Manifest, Model, ModelFiles};
+use crate::amobee::{Shape, System};
+use crate::encoder::Weights;
+use crate::network::{Network, Vote, places};
+use crate::text::Reading;
+use crate::{Error, Head, Result};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ensemble {
+    Vote,
+    /// Its members are the sources of its features.
+    Amobee(Shape),
+}
+
+impl ModelFiles {
+    /// A model that answers with the mean of `members`' probabilities or values. It holds them whole.
+    pub fn vote(members: Vec<Self>) -> Result<Self> {
+        let [first, _, ..] = &members[..] else { return Err(Error::Data("a vote needs two or more models".into())) };
+        let mut heads: Vec<Head> =
+            first.manifest.heads.iter().map(|it| Head::new(&it.name, it.kind, it.labels.clone())).collect();
+        heads.iter_mut().for_each(|head| head.calibration.threshold = 0.0);
+        for member in &members {
+            member.manifest.check_is_classifier("a member")?;
+            for (index, (place, _)) in places(&heads, &member.manifest.heads)?.into_iter().enumerate() {
+                heads[index].calibration.threshold +=
+                    member.manifest.heads[place].calibration.threshold / members.len() as f32;
+            }
+        }
+        let reading = Reading { by_word: false, for_members: true, ..first.manifest.reading };
+        let manifest = Manifest {
+            ensemble: Some(Ensemble::Vote),
+            languages: members.iter().map(|member| member.manifest.languages.clone()).max().unwrap_or_default(),
+            ..Manifest::new(first.manifest.base.clone(), first.manifest.encoder, reading, heads)
+        };
+        Ok(Self { manifest, weights: Weights::default(), tokenizer: first.tokenizer.clone(), members })
+    }
+
+    pub(super) fn network(&self) -> Result<Network> {
+        match self.manifest.ensemble {
+            None => Network::new(&self.manifest, &self.weights),
+            Some(_) if self.members.is_empty() || !self.manifest.reading.for_members => {
+                Err(Error::compute("it has no members"))
+            }
+            Some(Ensemble::Vote) => {
+                let members = self.members.iter().map(Model::new).collect::<Result<_>>()?;
+                Ok(Network::Vote(Vote::new(&self.manifest.heads, members)?))
+            }
+            Some(Ensemble::Amobee(shape)) => Ok(Network::Amobee(Box::new(System::new(self, shape)?))),
+        }
+    }
+}

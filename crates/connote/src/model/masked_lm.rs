@@ -1,0 +1,54 @@
+//! An untuned masked language model, with a head that scores words for a gap.
+
+use candle_core::Tensor;
+
+use super::folder::sha256;
+use super::{Manifest, ModelFiles, Precision};
+use crate::cloze::word_vector;
+use crate::encoder::{POSITIONS, add_smoothing, quantize};
+use crate::pretrained::{Checkpoint, Top};
+use crate::text::{Reader, Reading, Vocabulary};
+use crate::{Error, Head, Result};
+
+/// Model-written texts on unrelated subjects.
+pub(super) const REFERENCE: &str = include_str!("reference.txt");
+/// How many of them the int8 smoothing is measured on.
+const SMOOTHING_TEXTS: usize = 12;
+const WINDOW: usize = 256;
+
+impl ModelFiles {
+    /// `head` has a row for each of `words`, which scores the mean of its tokens' scores.
+    pub(crate) fn masked_lm(base: &str, head: Head, words: &[String], precision: Precision) -> Result<Self> {
+        let mut checkpoint = Checkpoint::open(base, None, Top::Nothing)?;
+        if !checkpoint.has_masked_lm()? {
+            let reason = "it cannot fill gaps, and this needs a masked language model".into();
+            return Err(Error::Unsupported { model: base.to_owned(), reason });
+        }
+        let ((encoder, mut weights), tokenizer) =
+            (checkpoint.load_hashed(Top::MaskedLm)?, checkpoint.tokenizer_json()?);
+        let vocabulary = Vocabulary::from_json(&tokenizer)?;
+        let reading = Reading::normalized(&vocabulary, WINDOW.min(weights.float(POSITIONS)?.dim(0)?))?;
+        let [vectors, biases] =
+            [weights.get(crate::encoder::WORDS)?.clone(), checkpoint.word_biases()?.unsqueeze(1)?.into()].map(
+                |table| {
+                    let row = |word: &String| {
+                        word_vector(word, &table, &vocabulary)?
+                            .ok_or_else(|| Error::Data(format!("{word:?} is not a word")))
+                    };
+                    Ok::<_, Error>(Tensor::cat(&words.iter().map(row).collect::<Result<Vec<_>>>()?, 0)?)
+                },
+            );
+        weights.insert("heads.0.weight", vectors?);
+        weights.insert("heads.0.bias", biases?.squeeze(1)?);
+        let mut manifest = Manifest::new(checkpoint.base, encoder, reading, vec![head]);
+        // There are no files to hash yet, and the model's own hash must change with its words.
+        manifest.sha256.insert("words".into(), sha256((words.join("\n") + REFERENCE).as_bytes()));
+        if precision == Precision::Int8 {
+            let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(|e| Error::Data(e.to_string()))?;
+            let sample = REFERENCE.lines().take(SMOOTHING_TEXTS).map(|text| reader.sequences(text));
+            add_smoothing(encoder, &mut weights, &sample.collect::<Result<Vec<_>>>()?.concat())?;
+            quantize(encoder, &mut weights)?;
+        }
+        Ok(Self::new(manifest, weights, tokenizer))
+    }
+}
