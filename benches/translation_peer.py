@@ -47,7 +47,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             files = ["-i", write(Path(folder, "in.csv"), rows), "-o", Path(folder, "out.csv")]
             run = connote("augment", *files, "--via=de", "--keep-all", *options)
-            ours = [row["paraphrase_via_de"] for row in read_rows(Path(folder, "out.csv"))]
+            ours = [row["text_paraphrase_via_de"] for row in read_rows(Path(folder, "out.csv"))]
         same = sum(a == b for a, b in zip(ours, theirs, strict=True))
         print(f"connote {options}: {same} the same, in {run.seconds:.1f} s: {seconds / run.seconds:.2f}x", flush=True)
 

@@ -14,7 +14,7 @@ def paraphrases(connote, folder, *options):
     (folder / "in.txt").write_text("\n".join(TEXTS) + "\n")
     connote("augment", "-i", folder / "in.txt", "-o", folder / "out.csv", *options)
     with (folder / "out.csv").open(encoding="utf-8-sig") as file:
-        return [row["paraphrase_via_spa"] for row in csv.DictReader(file)]
+        return [row["text_paraphrase_via_spa"] for row in csv.DictReader(file)]
 
 
 def test_apertium_paraphrases_each_text_by_itself(connote, tmp_path):

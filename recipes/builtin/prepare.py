@@ -128,17 +128,6 @@ def some_in_lower_case(rows: Iterable[Row]) -> Iterator[Row]:
         yield row._replace(text=GAP.join(map(str.lower, row.text.split(GAP)))) if index % 7 == 0 else row
 
 
-def spliced(tweets: list[Row], count: int) -> Iterator[Row]:
-    """One tweet as far as the word after its gap, then the rest of another that has the same word there."""
-    halves = defaultdict(list)
-    for tweet in tweets:
-        if found := re.search(rf"{re.escape(GAP)} (that|when|because)\b", tweet.text):
-            halves[found[1]].append((tweet.text[: found.end()], tweet.text[found.end() :]))
-    pick = random.Random(0)
-    for group in pick.choices(list(halves.values()), list(map(len, halves.values())), k=count):
-        yield Row(" ".join(pick.choice(group)[0].split()[-8:]) + pick.choice(group)[1])
-
-
 def written_unlabelled() -> Iterator[Row]:
     for file in sorted(HERE.glob("unlabelled/*.txt")):
         yield from (Row(text.replace("___", GAP)) for (text,) in read_tsv(file))
@@ -159,7 +148,6 @@ def main() -> None:
         "written": written(),
     }
     unlabelled = {
-        "iest": spliced(list(iest(data)), 2500),
         "padded": padded_with_facts(300),
         "tweet-sentiment": tweet_sentiment(data, 1100),
         "written": written_unlabelled(),

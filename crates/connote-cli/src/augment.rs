@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use connote::augment::{BackTranslation, tally};
-use connote_jobs::augment::write_augmented;
+use connote_jobs::augment::{text_column, write_augmented};
 
 use crate::messages::{progress_bar, quoted};
 use crate::output::{self, Output};
@@ -20,6 +20,9 @@ pub struct Args {
     /// The file that keeps translations for later runs [default: FILE.translations]
     #[arg(long, value_name = "FILE")]
     cache: Option<PathBuf>,
+    /// In CSV and TSV, leave text that a spreadsheet would run as it is
+    #[arg(long)]
+    verbatim: bool,
     #[command(flatten)]
     translation: translation::Args,
     #[command(flatten)]
@@ -30,9 +33,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (file, (format, options)) = (args.output.display().to_string(), output::table(Some(&args.output))?);
+    let (file, (format, mut options)) = (args.output.display().to_string(), output::table(Some(&args.output))?);
+    options.verbatim = args.verbatim;
     let mut inputs = args.input.with_texts(args.input.options(Vec::from_iter(args.text.clone())))?;
-    let obvious = inputs.iter().find_map(|input| Some(input.table.columns()[input.texts.first()?.column].clone()));
+    let text = quoted(&args.text.map_or_else(|| text_column(&inputs), Ok)?);
     let cache = args.cache.unwrap_or_else(|| args.output.with_added_extension("translations"));
     let translation = BackTranslation { cache: Some(cache), ..args.translation.settings()? };
     let mut output = Output::open(Some(&args.output), &args.input.inputs)?;
@@ -50,7 +54,6 @@ pub fn run(args: Args) -> Result<()> {
         .iter()
         .zip(&paraphrases)
         .for_each(|(pivot, paraphrases)| note!("{pivot}: {}", tally(paraphrases)));
-    let text = quoted(&args.text.or(obvious).unwrap_or_default());
     note!("training draws from them with any recipe: connote train -i {} --text {text} ...", quoted(&file));
     Ok(())
 }

@@ -124,7 +124,7 @@ impl Heads {
                 input::name_the_text(&table, &field);
             }
             let paraphrased: Vec<usize> =
-                (0..names.len()).filter(|&at| at != field.column && holds_paraphrases(&names[at])).collect();
+                (0..names.len()).filter(|&at| holds_paraphrases(&names[at], &names[field.column])).collect();
             for row in table {
                 let mut row = row?;
                 let text = field.text(&mut row);
@@ -139,7 +139,9 @@ impl Heads {
                     place.read(&row, &names, *kind).with_context(|| format!("{file}: line {}, {head}", row.line))
                 });
                 for &column in &paraphrased {
-                    paraphrases.entry(text.clone()).or_default().push(row.cells[column].text().into_owned());
+                    let (known, new) =
+                        (paraphrases.entry(text.clone()).or_default(), row.cells[column].text().into_owned());
+                    known.extend((!known.contains(&new)).then_some(new));
                 }
                 rows.push(LabelledText { annotations: annotations.collect::<Result<_>>()?, text });
             }

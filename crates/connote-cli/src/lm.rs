@@ -111,8 +111,7 @@ fn train(args: Train) -> Result<()> {
         let scorer =
             Scorer::new(&lm::open(&recipe.base, &lexicon, Precision::Int8)?, lexicon.clone(), Precision::Int8)?;
         let (cache, mut display) = (args.training.beside("fillings")?, Display::new());
-        let words = scorer.best_words(&pairs, Some(&cache), &mut |progress| display.show(progress))?;
-        rows.extend(pairs.into_iter().map(|(text, _)| text).zip(words).filter(|(_, word)| word.is_some()));
+        rows = scorer.fill(&pairs, Some(&cache), &mut |progress| display.show(progress))?;
         note!("{} of {given} rows have a label and a usable text, and are filled", rows.len());
     } else {
         input.read_texts(Vec::from_iter(text), |texts| {

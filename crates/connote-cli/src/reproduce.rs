@@ -31,7 +31,13 @@ struct Clipeval {
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
     /// The folder for tables, the figure, submissions and models. A stopped run resumes from it
-    #[arg(short, long, value_name = "DIR", default_value = "clipeval-results")]
+    #[arg(
+        short,
+        long,
+        value_name = "DIR",
+        default_value = "clipeval-results",
+        default_value_if("quick", "true", "clipeval-results-quick")
+    )]
     output: PathBuf,
     /// Runs of each of the paper's models
     #[arg(long, value_name = "N", default_value = "5", default_value_if("quick", "true", "1"))]
@@ -54,7 +60,7 @@ struct Iest {
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
     /// The folder for the ladder and the ensemble. A stopped run resumes from it
-    #[arg(short, long, value_name = "DIR", default_value = "iest-results")]
+    #[arg(short, long, value_name = "DIR", default_value = "iest-results", default_value_ifs([("quick", "true", "iest-results-quick"), ("dev", "true", "iest-results-dev")]))]
     output: PathBuf,
     /// `small`, `paper`, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "small", default_value_if("quick", "true", "quick"))]
@@ -68,7 +74,7 @@ struct Iest {
     /// Runs of connote's own recipe
     #[arg(long, value_name = "N", default_value = "1", default_value_if("quick", "true", "0"))]
     own_seeds: u8,
-    /// Try every stage on a few rows
+    /// Try every stage of the paper's system on a few rows
     #[arg(long)]
     quick: bool,
 }

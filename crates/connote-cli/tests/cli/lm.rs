@@ -87,3 +87,18 @@ fn mistakes_are_named() {
         sandbox.fails(&format!("connote lm {arguments}"), cause);
     }
 }
+
+#[test]
+fn a_masked_model_is_tuned_from_where_it_stood() {
+    let sandbox = with_gaps();
+    sandbox.write(
+        "still.toml",
+        "epochs = 1\nlearning_rate = 1e-9\nhead_learning_rate = 1e-9\ndev_share = 0\nadapters = {}",
+    );
+    let data = "-i gaps.csv --lexicon words.csv";
+    sandbox.succeeds(&format!("connote lm train {data} --label mood --base test/masked-lm --recipe still.toml -o m"));
+    let [before, after] = ["test/masked-lm", "m"].map(|model| {
+        numbers(&rows(&sandbox.succeeds(&format!("connote lm score {data} --f32 -m {model}"))), "lm_complexity")
+    });
+    assert!(before.iter().zip(after).all(|(before, after)| (before - after).abs() < 1e-4));
+}

@@ -88,7 +88,7 @@ fn with_tweets() -> Sandbox {
     }
     sandbox.write("tweet-emoji/train_text.txt", "We won\nThe end\n");
     sandbox.write("tweet-emoji/train_labels.txt", "0\n1\n");
-    sandbox.write("plan.toml", format!("masked_lm = 'test/masked-lm'\n{PLAN}"));
+    sandbox.write("plan.toml", format!("masked_lm = 'test/masked-lm'\nfolds = 2\n{PLAN}"));
     sandbox
 }
 
@@ -136,7 +136,7 @@ fn iest_prefers_the_organisers_training_file_and_can_score_with_a_decoder_alone(
         ladder.contains("organisers' train-v3.csv") && ladder.contains("LM1, decoder") && !ladder.contains("masked")
     );
     assert_eq!(
-        rows(&sandbox.succeeds("connote predict -m iest-results/ensemble 'No gap here'"))[0]["pred_status"],
+        rows(&sandbox.succeeds("connote predict -m iest-results-dev/ensemble 'No gap here'"))[0]["pred_status"],
         "ok"
     );
 }

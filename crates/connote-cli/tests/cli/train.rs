@@ -85,10 +85,12 @@ fn a_student_takes_its_teachers_heads_from_unlabelled_text() {
 /// Never make these fixtures again: they stand for what users have on disk.
 #[test]
 fn models_saved_in_every_format_still_give_their_answers() {
-    for name in ["format-1-full", "format-1-adapters", "format-2-words", "format-3-mpmtl"] {
+    for name in
+        ["format-1-full", "format-1-adapters", "format-2-words", "format-3-mpmtl", "format-3-vote", "format-3-decoder"]
+    {
+        let command = if name.ends_with("decoder") { "lm score --whole" } else { "predict --scores" };
         let found = rows(
-            &Sandbox::new()
-                .succeeds(&format!("connote predict -m $F/saved/{name} -i $F/saved/rows.csv --limit 8 --scores")),
+            &Sandbox::new().succeeds(&format!("connote {command} -m $F/saved/{name} -i $F/saved/rows.csv --limit 8")),
         );
         let expected = rows(&std::fs::read_to_string(fixture(&format!("saved/{name}.csv"))).unwrap());
         assert_eq!((found.len(), found[0].keys().collect::<Vec<_>>()), (8, expected[0].keys().collect()));
@@ -98,7 +100,7 @@ fn models_saved_in_every_format_still_give_their_answers() {
             // Instruction sets differ in the last digit, which rounding to int8 can magnify.
             match (found.parse::<f64>(), expected.parse::<f64>()) {
                 (Ok(found), Ok(expected)) => {
-                    assert!((found - expected).abs() < 0.02 * expected.max(1.0), "{name}: {found} != {expected}")
+                    assert!((found - expected).abs() < 0.02 * expected.abs().max(1.0), "{name}: {found} != {expected}")
                 }
                 _ => assert_eq!(found, expected, "{name}"),
             }

@@ -125,7 +125,5 @@ fn paraphrases(settings: &Settings, corpus: &Corpus, results: &Results, notes: N
     let texts: Vec<&str> = corpus.train.iter().take(count).map(|sentence| &*sentence.text).collect();
     let translation =
         BackTranslation { cache: Some(results.path("stages/translations")?), ..settings.translation.clone() };
-    results.stage(&(&texts, &settings.translation), |_| {
-        Ok(translation.run(&texts, &mut |done, total| notes(&format!("back-translated {done} of {total}")))?)
-    })
+    Ok(translation.run(&texts, &mut |done, total| notes(&format!("back-translated {done} of {total}")))?)
 }

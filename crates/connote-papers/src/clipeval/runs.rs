@@ -25,6 +25,8 @@ pub(super) struct System {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Run {
+    /// The name of its model's folder among the stages.
+    pub model: String,
     /// The mean of the heads' macro-F1 on the held-out tenth, if there is one.
     pub dev_score: Option<f64>,
     pub predicted: Vec<Labels>,
@@ -75,11 +77,12 @@ impl Runner<'_> {
             Ok(run)
         })?;
         self.results.write(&format!("submissions/{name}-{seed}.tsv"), self.corpus.submission(&run.predicted))?;
+        self.results.publish(&run.model, &format!("models/{name}-{seed}"))?;
         Ok(run)
     }
 
     fn train(&self, system: &System, seed: u64, checkpoint: &Path) -> Result<Run> {
-        let System { name, recipe, paraphrases, .. } = system;
+        let System { recipe, paraphrases, .. } = system;
         // A pipeline needs the event first. connote's own recipe was settled with the polarity first.
         let order = if recipe.bilstm.is_some() { [0, 1] } else { [1, 0] };
         let row = |Sentence { text, labels, .. }: &Sentence| {
@@ -94,7 +97,7 @@ impl Runner<'_> {
             Some(_) => self.words.train(&data, recipe, &options, &mut |_| {})?,
             None => train(&data, recipe, &options, &mut |_| {})?,
         };
-        let folder = self.results.path(&format!("models/{name}-{seed}"))?;
+        let folder = checkpoint.with_extension("model");
         trained.files.save(&folder, true)?;
         let model = match recipe.bilstm {
             Some(_) => self.words.model(&trained.files)?,
@@ -120,6 +123,7 @@ impl Runner<'_> {
         let attention = recipe.bilstm.map(|_| model.attention(shown)).transpose()?.unwrap_or_default();
         let scores = trained.summary.iter().map(|head| head.score / trained.summary.len() as f64);
         Ok(Run {
+            model: folder.file_name().unwrap_or_default().display().to_string(),
             dev_score: scores.reduce(|sum, score| sum + score),
             predicted,
             oracle,

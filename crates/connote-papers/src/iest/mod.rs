@@ -49,10 +49,12 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
 
     let decoder = stages.decoder()?;
     let lm1 = plan.masked_lm.clone().unwrap_or(decoder.clone());
+    // A model that cannot be had should stop the run now, and not in two hours.
+    open(Source::Lm1, &decoder).and(open(Source::Sentences, ModelFiles::SENTENCE_MODEL))?;
     let helper = |name, set| stages.classifier(name, set, &plan.helpers, 0);
     let sources = [
         lm1.clone(),
-        stages.tuned("LM2", &lm1, &data.train)?,
+        stages.tuned("LM2", &lm1, &Vec::from_iter(&data.train))?,
         helper("the SemEval multi-label model", &data.multi_label)?,
         helper("the SemEval intensity model", &data.intensity)?,
         ModelFiles::SENTENCE_MODEL.to_owned(),
@@ -68,6 +70,18 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
             &sets.into_iter().flatten().collect::<Vec<_>>(),
         )?;
         features.iter_mut().flatten().zip(found).for_each(|(features, found)| features[at] = found);
+    }
+
+    for fold in 0..plan.folds {
+        let rows = |inside: bool| (0..data.train.len()).filter(move |row| (row % plan.folds == fold) == inside);
+        let [others, own] = [false, true].map(|inside| Vec::from_iter(rows(inside).map(|row| &data.train[row])));
+        let found = stages.features(
+            Source::Lm2,
+            &stages.tuned("a fold's LM2", &lm1, &others)?,
+            plan.masked_lm.is_none(),
+            &own,
+        )?;
+        rows(true).zip(found).for_each(|(row, found)| features[0][row][Source::Lm2 as usize] = found);
     }
 
     let scorer = if plan.masked_lm.is_some() { "masked" } else { "decoder" };
@@ -88,7 +102,8 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
     let own = (0..settings.own_seeds).map(|seed| own_recipe(&stages, seed)).collect::<Result<Vec<_>>>()?;
     ladder.add("connote's own recipe", &own, "");
 
-    let paper = "The paper's figures are on its dev set, apart from the last vote's, and from 153,383 training tweets";
+    let paper = "The paper's figures are from 153,383 training tweets, and all but the last are on its dev set. Its \
+                 mini-ASC figure is an accuracy.\nIt trained each network by itself for them; ours are trained jointly";
     let report = format!("# IEST\n\nThe system is {}.\n{paper}.\n\n{}", data.origin, ladder.table());
     results.write("ladder.md", &report)?;
     Ok(report)
@@ -159,6 +174,7 @@ fn ensemble(
         ladder.add(name, &[votes.iter().map(|vote| best(vote)).collect()], paper);
     }
 
+    results.write("ladder.md", ladder.table())?;
     let members = members.iter().map(|path| Ok(Member::from_bytes(&read(path)?)?)).collect::<Result<_>>()?;
     let sources =
         Source::ALL.into_iter().zip(sources).map(|(source, name)| open(source, name)).collect::<Result<_>>()?;
@@ -171,7 +187,7 @@ fn sampled_decoder(stages: &Stages, decoder: &str, ladder: &mut Ladder) -> Resul
     let tuned = stages.tuned(
         "the decoder's LM2",
         decoder,
-        &data.train[..data.train.len().min(plan.decoder_rows.unwrap_or(usize::MAX))],
+        &Vec::from_iter(data.train.iter().take(plan.decoder_rows.unwrap_or(usize::MAX))),
     )?;
     let sample: Vec<&Tweet> = data.scored.iter().take(plan.decoder_sample.unwrap_or(usize::MAX)).collect();
     for (level, source, name) in [("LM1, decoder", Source::Lm1, decoder), ("LM2, decoder", Source::Lm2, &tuned)] {

@@ -26,6 +26,8 @@ pub struct Plan {
     pub(super) decoder_sample: Option<usize>,
     /// Of any one set.
     pub(super) most_rows: Option<usize>,
+    /// With any, a training row has its LM2 features from a model that was tuned on the other folds.
+    pub(super) folds: usize,
     pub(super) held_out: f64,
     pub(super) members: u64,
     pub(super) pretraining: Recipe,
@@ -45,8 +47,8 @@ impl Plan {
                 .map_err(|error| invalid(format!("{error}. The built-in ones are small, paper and quick")))?,
         };
         let plan: Self = connote::train::parse_toml(&toml, name)?;
-        if plan.members == 0 || !(0.0..=0.5).contains(&plan.held_out) {
-            return Err(invalid("members must be at least 1, and held_out from 0 to 0.5".into()));
+        if plan.members == 0 || plan.folds == 1 || !(0.0..=0.5).contains(&plan.held_out) {
+            return Err(invalid("members must be at least 1, folds other than 1, and held_out from 0 to 0.5".into()));
         }
         [&plan.pretraining, &plan.tuning, &plan.helpers].iter().try_for_each(|recipe| recipe.check(name))?;
         plan.embedding.check().and(plan.ensemble.check())?;

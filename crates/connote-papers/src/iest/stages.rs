@@ -97,7 +97,7 @@ impl Stages<'_> {
         let pretrain = |options: &Options| {
             let mut rows = Vec::new();
             self.read_corpus(|texts| {
-                rows.extend(texts.into_iter().filter(|text| !text.contains(connote::GAP)).map(|text| (text, None)));
+                rows.extend(texts.into_iter().map(|text| (text.replace(connote::GAP, ""), None)));
                 Ok(())
             })?;
             Ok(lm::train(&rows, &Lexicon::default(), &self.plan.pretraining, options, &mut self.progress("LM1"))?)
@@ -109,16 +109,14 @@ impl Stages<'_> {
     }
 
     /// LM2: `base` tuned on `tweets`, each filled with its likeliest word for the true label.
-    pub fn tuned(&self, name: &str, base: &str, tweets: &[Tweet]) -> Result<String> {
+    pub fn tuned(&self, name: &str, base: &str, tweets: &[&Tweet]) -> Result<String> {
         self.model(name, &(stage_name(base), tweets, &self.plan.tuning), |options| {
             let lexicon = Lexicon::default();
             let rows: Vec<_> =
                 tweets.iter().map(|tweet| (tweet.text.clone(), lexicon.labels()[tweet.label].clone())).collect();
             let scorer = Scorer::new(&open(Source::Lm1, base)?, lexicon.clone(), Precision::Int8)?;
-            let words = scorer.best_words(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?;
+            let filled = scorer.fill(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?;
             drop(scorer);
-            let filled: Vec<_> =
-                rows.into_iter().map(|(text, _)| text).zip(words).filter(|(_, word)| word.is_some()).collect();
             let recipe = Recipe { base: base.to_owned(), ..self.plan.tuning.clone() };
             Ok(lm::train(&filled, &lexicon, &recipe, options, &mut self.progress(name))?)
         })

@@ -8,8 +8,6 @@ mod t5_weights;
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use crate::cache::Cache;
 use crate::{Error, Precision, Result, Status};
 use filter::Filter;
@@ -44,7 +42,7 @@ pub struct BackTranslation {
 }
 
 /// Why a text has no paraphrase through some pivot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dropped {
     Untranslated,
     Duplicate,
@@ -97,14 +95,16 @@ impl BackTranslation {
             let round_trip = |texts: &[&str]| {
                 let lines: Vec<String> = texts.iter().map(|text| one_line(text)).collect();
                 let there = translate(&lines, &self.language, pivot)?;
-                Ok(translate(&there, pivot, &self.language)?.into_iter().map(Some).collect())
+                Ok(translate(&there, pivot, &self.language)?
+                    .into_iter()
+                    .map(|back| Some(back).filter(|it| !it.is_empty()))
+                    .collect())
             };
             let (maker, before) =
                 (format!("{:?}", (&self.translator, &self.language, pivot)), all.len() * usable.len());
             let count = |done| progress(before + done, self.pivots.len() * usable.len());
-            let mut found = cache.answers(&maker, &usable, round_trip, count)?.into_iter().flatten();
-            let mut paraphrase =
-                |text: &str| is_translatable(text).then(|| found.next()).flatten().filter(|it| !it.is_empty());
+            let mut found = cache.answers(&maker, &usable, round_trip, count)?.into_iter();
+            let mut paraphrase = |text: &str| is_translatable(text).then(|| found.next()).flatten().flatten();
             all.push(texts.iter().map(|text| paraphrase(text).ok_or(Dropped::Untranslated)).collect());
         }
         if let Some(least) = self.least_similarity {

@@ -124,13 +124,13 @@ impl Scorer {
         texts.par_iter().map(|text| one(text.as_ref())).collect()
     }
 
-    /// For each text and its label, the likeliest of that label's words: what LM2 is tuned on. `cache` keeps them.
-    pub fn best_words(
+    /// Each usable text with the likeliest of its label's words: what LM2 is tuned on. `cache` keeps the words.
+    pub fn fill(
         &self,
         rows: &[(String, String)],
         cache: Option<&Path>,
         report: &mut dyn FnMut(Progress),
-    ) -> Result<Vec<Option<String>>> {
+    ) -> Result<Vec<(String, Option<String>)>> {
         let line = |(text, label): &(String, String)| Ok(format!("{} {text}", self.lexicon.label(label)?));
         let lines = rows.iter().map(line).collect::<Result<Vec<_>>>()?;
         let words: Vec<Vec<usize>> =
@@ -146,8 +146,9 @@ impl Scorer {
             Ok(asked.iter().zip(self.log_probabilities(&asked)?).map(best).collect())
         };
         let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
-        Cache::open(cache, "filling")?
-            .answers(&self.hash, &lines, best, |done| report(Progress::Taught { done, total: rows.len() }))
+        let found = Cache::open(cache, "filling")?
+            .answers(&self.hash, &lines, best, |done| report(Progress::Taught { done, total: rows.len() }))?;
+        Ok(rows.iter().map(|(text, _)| text.clone()).zip(found).filter(|(_, word)| word.is_some()).collect())
     }
 
     /// For each text, of the given words of the lexicon. A decoder's are those of the whole filled text, and a masked

@@ -16,6 +16,7 @@ use super::import::{WINDOW, manifest};
 use super::paths::Paths;
 use super::{Lexicon, Reading, decoder_files, filled, round, word_head};
 use crate::encoder::{EncoderConfig, WORDS, add_transposed, linear_names, merge_adapters};
+use crate::model::MASKED_WINDOW;
 use crate::network::linear_parameters;
 use crate::pretrained::Base;
 use crate::train::{
@@ -78,10 +79,15 @@ pub fn train(
     }
     let head = word_head(lexicon);
     let heads = [(head.name.clone(), HeadRecipe { template: head.template.clone(), ..HeadRecipe::default() })].into();
-    let data = Dataset::with_labels(head, rows.iter().filter_map(|(text, word)| Some((&**text, word.as_deref()?))))?;
+    let data = Dataset::of_fillings(head, rows.iter().filter_map(|(text, word)| Some((&**text, word.as_deref()?))))?;
     // Rare words must stay rare, since the likeliest one speaks for its label.
-    Ok(crate::train::train(&data, &Recipe { heads, balance: 0.0, cloze: true, ..recipe.clone() }, options, report)?
-        .files)
+    Ok(crate::train::train(
+        &data,
+        &Recipe { heads, balance: 0.0, cloze: true, window: MASKED_WINDOW, ..recipe.clone() },
+        options,
+        report,
+    )?
+    .files)
 }
 
 /// Llama's form, with a byte-level vocabulary learnt from `texts`.

@@ -9,6 +9,9 @@ use crate::network::{Network, Vote, places};
 use crate::text::Reading;
 use crate::{Error, Head, Result};
 
+/// Evidence reads a window again for each of its words, so a window cannot be a whole book.
+const VOTE_WINDOW: usize = 512;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Ensemble {
@@ -31,13 +34,13 @@ impl ModelFiles {
                     member.manifest.heads[place].calibration.threshold / members.len() as f32;
             }
         }
-        let reading = Reading { by_word: false, for_members: true, ..first.manifest.reading };
-        let manifest = Manifest {
-            ensemble: Some(Ensemble::Vote),
-            languages: members.iter().map(|member| member.manifest.languages.clone()).max().unwrap_or_default(),
-            ..Manifest::new(first.manifest.base.clone(), first.manifest.encoder, reading, heads)
-        };
-        Ok(Self { manifest, weights: Weights::default(), tokenizer: first.tokenizer.clone(), members })
+        // The check of a text's language needs the vocabulary that it was meant for.
+        let lead = members.iter().find(|member| !member.manifest.languages.is_empty()).unwrap_or(first);
+        let Manifest { base, encoder, reading, languages, .. } = lead.manifest.clone();
+        let reading = Reading { by_word: false, for_members: true, window: VOTE_WINDOW, ..reading };
+        let manifest =
+            Manifest { ensemble: Some(Ensemble::Vote), languages, ..Manifest::new(base, encoder, reading, heads) };
+        Ok(Self { manifest, weights: Weights::default(), tokenizer: lead.tokenizer.clone(), members })
     }
 
     pub(super) fn network(&self) -> Result<Network> {

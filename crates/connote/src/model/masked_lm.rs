@@ -1,10 +1,8 @@
 //! An untuned masked language model, with a head that scores words for a gap.
 
-use candle_core::Tensor;
-
 use super::folder::sha256;
 use super::{Manifest, ModelFiles, Precision};
-use crate::cloze::word_vector;
+use crate::cloze::start_as_words;
 use crate::encoder::{POSITIONS, add_smoothing, quantize};
 use crate::pretrained::{Checkpoint, Top};
 use crate::text::{Reader, Reading, Vocabulary};
@@ -14,7 +12,7 @@ use crate::{Error, Head, Result};
 pub(super) const REFERENCE: &str = include_str!("reference.txt");
 /// How many of them the int8 smoothing is measured on.
 const SMOOTHING_TEXTS: usize = 12;
-const WINDOW: usize = 256;
+pub(crate) const WINDOW: usize = 256;
 
 impl ModelFiles {
     /// `head` has a row for each of `words`, which scores the mean of its tokens' scores.
@@ -28,18 +26,7 @@ impl ModelFiles {
             (checkpoint.load_hashed(Top::MaskedLm)?, checkpoint.tokenizer_json()?);
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
         let reading = Reading::normalized(&vocabulary, WINDOW.min(weights.float(POSITIONS)?.dim(0)?))?;
-        let [vectors, biases] =
-            [weights.get(crate::encoder::WORDS)?.clone(), checkpoint.word_biases()?.unsqueeze(1)?.into()].map(
-                |table| {
-                    let row = |word: &String| {
-                        word_vector(word, &table, &vocabulary)?
-                            .ok_or_else(|| Error::Data(format!("{word:?} is not a word")))
-                    };
-                    Ok::<_, Error>(Tensor::cat(&words.iter().map(row).collect::<Result<Vec<_>>>()?, 0)?)
-                },
-            );
-        weights.insert("heads.0.weight", vectors?);
-        weights.insert("heads.0.bias", biases?.squeeze(1)?);
+        start_as_words(&mut weights, &checkpoint, &vocabulary, words)?;
         let mut manifest = Manifest::new(checkpoint.base, encoder, reading, vec![head]);
         // There are no files to hash yet, and the model's own hash must change with its words.
         manifest.sha256.insert("words".into(), sha256((words.join("\n") + REFERENCE).as_bytes()));

@@ -25,6 +25,7 @@ pub use files::{ModelFiles, Precision};
 pub(crate) use files::{SMOOTHING_SAMPLE, round_for_ordinary_text};
 pub use folder::check_destination;
 pub(crate) use manifest::{MANIFEST, Manifest};
+pub(crate) use masked_lm::WINDOW as MASKED_WINDOW;
 pub use own_labels::OwnLabels;
 
 /// Whether a text has predictions, or why not.

@@ -14,14 +14,15 @@ pub(crate) struct Vote {
 /// Where a member has one of the vote's heads, and each of that head's outputs.
 type Places = (usize, Vec<usize>);
 
-/// Heads are matched by name, and labels as training merges them, so their order and letter case may differ.
+/// Several heads are matched by name, and labels as training merges them, so their order and letter case may differ.
 pub(crate) fn places(heads: &[Head], member: &[Head]) -> Result<Vec<Places>> {
     let listed = |heads: &[Head]| {
         heads.iter().map(|it| format!("{} ({})", it.name, it.labels.join(", "))).collect::<Vec<_>>().join(", ")
     };
     let place = |head: &Head| {
         let is_alike = |it: &Head| {
-            key(&it.name) == key(&head.name) && (it.kind, it.labels.len()) == (head.kind, head.labels.len())
+            (heads.len() == 1 || key(&it.name) == key(&head.name))
+                && (it.kind, it.labels.len()) == (head.kind, head.labels.len())
         };
         let at = member.iter().position(is_alike)?;
         let label = |label: &String| member[at].labels.iter().position(|other| key(other) == key(label));

@@ -38,11 +38,16 @@ pub(super) fn words(text: &str, window: &[Token], mask: u32) -> Vec<(Range<usize
     words
 }
 
+/// Thai, Japanese and Chinese leave no spaces, so there each token counts as a word.
+fn is_in_a_spaced_word(letter: char) -> bool {
+    letter.is_alphanumeric() && !matches!(letter, '\u{e00}'..'\u{f00}' | '\u{3040}'..'\u{a000}')
+}
+
 /// All of `window`, in runs: the pieces of one word, or any other token by itself.
 pub(super) fn pieces<'a>(text: &'a str, window: &'a [Token]) -> impl Iterator<Item = &'a [Token]> {
     window.chunk_by(|before, after| {
         let (left, right) = text.split_at_checked(after.span.start).unwrap_or_default();
-        let joins = left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric);
+        let joins = left.ends_with(is_in_a_spaced_word) && right.starts_with(is_in_a_spaced_word);
         // A byte-level vocabulary's token for a bare space has an empty span.
         before.span.end == after.span.start && (joins || before.span.is_empty())
     })

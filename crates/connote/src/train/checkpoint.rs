@@ -31,7 +31,7 @@ pub(super) struct State {
 }
 
 /// A hash of everything that decides a run's result.
-pub(crate) fn fingerprint(inputs: &impl Debug) -> String {
+pub fn fingerprint(inputs: &impl Debug) -> String {
     let mut hasher = Sha256::new();
     write!(hasher, "{} {inputs:?}", env!("CARGO_PKG_VERSION")).expect("hashing cannot fail");
     format!("{:x}", hasher.finalize())

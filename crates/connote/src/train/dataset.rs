@@ -23,6 +23,8 @@ pub struct Dataset {
     pub(super) paraphrases: Vec<Vec<String>>,
     /// The teacher's.
     pub(super) languages: Vec<String>,
+    /// Whether the one head is to start as the language model itself, with its leaning towards common words.
+    pub(super) labels_are_words: bool,
     notes: Vec<String>,
 }
 
@@ -49,6 +51,7 @@ impl Dataset {
             duplicates: duplicates(rows.iter().map(|row| &*row.text)),
             taught: Vec::new(),
             paraphrases: Vec::new(),
+            labels_are_words: false,
             languages: Vec::new(),
             notes,
         };
@@ -68,8 +71,8 @@ impl Dataset {
         Ok(data)
     }
 
-    /// Texts with one label each, for a head whose labels are fixed whether the rows have them or not.
-    pub(crate) fn with_labels<'a>(head: Head, rows: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self> {
+    /// Texts with the word for each one's gap. The head's labels are all the words, whether the rows have them or not.
+    pub(crate) fn of_fillings<'a>(head: Head, rows: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self> {
         let row = |(text, label): (&str, &str)| LabelledText {
             text: text.into(),
             annotations: vec![Some(Annotation::Labels(vec![label.into()]))],
@@ -80,7 +83,7 @@ impl Dataset {
             *target = index.target(&Annotation::Labels(vec![data.heads[0].labels[target.labels()[0]].clone()]))?;
         }
         data.heads[0].labels = index.labels;
-        Ok(data)
+        Ok(Self { labels_are_words: true, ..data })
     }
 
     /// `rows` are what is left of `given` texts, each with the teacher's answers.
@@ -113,6 +116,7 @@ impl Dataset {
             duplicates: duplicates(texts.iter().map(String::as_str)),
             languages: teacher.languages.clone(),
             paraphrases: Vec::new(),
+            labels_are_words: false,
             texts,
             taught,
             notes,

@@ -24,7 +24,7 @@ use crate::{Answer, Error, Head, HeadKind, Model, ModelFiles, Precision, Result,
 use setup::Setup;
 
 pub use crate::network::{Bilstm, Design};
-pub(crate) use checkpoint::fingerprint;
+pub use checkpoint::fingerprint;
 pub use dataset::Dataset;
 pub(crate) use fit::{Fit, Pass, Task};
 pub(crate) use initial::{add_adapters, initial_weights};

@@ -5,6 +5,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::{SAMPLE_TOKENS, Setup, is_head, reading, sample, variables};
+use crate::cloze::start_as_words;
 use crate::encoder::{POSITIONS, Sequence, WORDS, add_smoothing, keep_layers, quantize, round_words};
 use crate::heads::output_range;
 use crate::model::Manifest;
@@ -36,7 +37,7 @@ impl Setup {
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
         let reading = reading(recipe, &vocabulary, weights.float(POSITIONS)?.dim(0)?)?;
         let heads = (0..data.heads.len()).map(|head| describe_head(data, head, recipe, top)).collect();
-        let mut manifest = Manifest::new(checkpoint.base, encoder, reading, heads);
+        let mut manifest = Manifest::new(checkpoint.base.clone(), encoder, reading, heads);
         manifest.includes_base = recipe.adapters.is_none();
         manifest.languages = recipe.languages_for(data);
         let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(Error::in_recipe)?;
@@ -48,6 +49,9 @@ impl Setup {
             let (weight, bias) = initial_head(head, recipe, &weights, reader.vocabulary(), &mut random)?;
             weights.insert(format!("heads.{index}.weight"), weight);
             weights.insert(format!("heads.{index}.bias"), bias);
+        }
+        if data.labels_are_words {
+            start_as_words(&mut weights, &checkpoint, reader.vocabulary(), &manifest.heads[0].labels)?;
         }
         if recipe.message_steps > 1 && manifest.heads.len() > 1 {
             manifest.message_steps = recipe.message_steps;
@@ -74,7 +78,9 @@ impl Setup {
         frozen.0.retain(|name, _| is_saved(name) && !is_trained(name));
         let setup =
             Self { model: Model::from_parts(&manifest, reader, network), manifest, trainable, frozen, tokenizer };
-        setup.centre_heads(data, &sample)?;
+        if !data.labels_are_words {
+            setup.centre_heads(data, &sample)?;
+        }
         Ok(setup)
     }
 
