@@ -85,9 +85,15 @@ fn a_student_takes_its_teachers_heads_from_unlabelled_text() {
 /// Never make these fixtures again: they stand for what users have on disk.
 #[test]
 fn models_saved_in_every_format_still_give_their_answers() {
-    for name in
-        ["format-1-full", "format-1-adapters", "format-2-words", "format-3-mpmtl", "format-3-vote", "format-3-decoder"]
-    {
+    for name in [
+        "format-1-full",
+        "format-1-adapters",
+        "format-2-words",
+        "format-3-mpmtl",
+        "format-3-vote",
+        "format-3-decoder",
+        "format-3-amobee",
+    ] {
         let command = if name.ends_with("decoder") { "lm score --whole" } else { "predict --scores" };
         let found = rows(
             &Sandbox::new().succeeds(&format!("connote {command} -m $F/saved/{name} -i $F/saved/rows.csv --limit 8")),
