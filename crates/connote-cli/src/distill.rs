@@ -6,8 +6,8 @@ use anyhow::Result;
 use connote::Model;
 use connote::train::Dataset;
 
-use crate::input;
 use crate::training::{self, Display};
+use crate::{input, labelled};
 
 /// Teach a small, fast model to answer as a larger one does, from unlabelled text
 #[derive(clap::Args)]
@@ -25,6 +25,8 @@ pub struct Args {
     #[command(flatten)]
     training: training::Args,
     #[command(flatten)]
+    heads: labelled::Heads,
+    #[command(flatten)]
     input: input::Args,
     /// The column to read; may be repeated [default: the obvious one]
     #[arg(long, value_name = "COLUMN")]
@@ -33,16 +35,28 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let recipe = args.training.recipe(&args.recipe)?;
-    let mut texts = Vec::new();
-    args.input.read_texts(args.text, |some| {
-        texts.extend(some);
-        Ok(())
-    })?;
+    let (teacher, mut texts, mut known) = (Model::load(&args.teacher)?, Vec::new(), (Vec::new(), Vec::new()));
+    if args.heads.named().is_ok() {
+        anyhow::ensure!(args.text.len() < 2, "labels belong to one text, so pass --text once");
+        let heads = labelled::Heads { are_optional: true, ..args.heads };
+        let labelled = labelled::Args { heads, input: args.input, text: args.text.into_iter().next() };
+        known = labelled.heads.read_for(&teacher, labelled.tables()?, labelled.text.as_deref())?;
+        texts.extend(known.1.iter().map(|row| row.text.clone()));
+    } else {
+        args.input.read_texts(args.text, |some| {
+            texts.extend(some);
+            Ok(())
+        })?;
+    }
 
     let cache = args.cache.map_or_else(|| args.training.beside("teacher"), Ok)?;
     let mut display = Display::new();
-    let data = Dataset::taught_by(&Model::load(&args.teacher)?, texts, Some(&cache), &mut |step| display.show(step))?;
-    drop(display);
-    note!("the teacher's answers are kept in {}. Scores below are against those answers", cache.display());
+    let data = Dataset::taught_by(&teacher, texts, Some(&cache), &mut |step| display.show(step))?;
+    drop((display, teacher));
+    let data = data.with_true_answers(&known.0, &known.1)?;
+    note!(
+        "the teacher's answers are kept in {}. Scores below are against those, or a row's own labels",
+        cache.display()
+    );
     args.training.train(&data, &recipe)
 }

@@ -1,13 +1,14 @@
-//! Reads labelled rows for `train` and `eval`.
+//! Reads labelled rows for `train`, `distill` and `eval`.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use connote::{Annotation, HeadKind, LabelledText, is_blank};
+use connote::{Annotation, HeadKind, LabelledText, Model, is_blank};
 use connote_jobs::augment::holds_paraphrases;
 use connote_tables::{Field, Row, Table};
 
 use crate::input;
+use crate::model::find_head;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -34,6 +35,9 @@ pub struct Heads {
     /// A head whose answer is a number
     #[arg(long, value_name = "HEAD[=COLUMN]", value_parser = HeadColumn::parse)]
     pub numeric: Vec<HeadColumn>,
+    /// Whether a file may have none of the heads' columns.
+    #[arg(skip)]
+    pub are_optional: bool,
 }
 
 #[derive(Clone)]
@@ -87,6 +91,22 @@ impl Heads {
         Ok(heads)
     }
 
+    /// Which of `model`'s heads each one is, and the rows, read as those heads' kinds.
+    pub fn read_for(
+        &self,
+        model: &Model,
+        tables: Vec<Table>,
+        text: Option<&str>,
+    ) -> Result<(Vec<usize>, Vec<LabelledText>)> {
+        let find = |(name, _): &(String, HeadKind)| {
+            find_head(model, name, &format!("Pair one with a column, as in --label {}={name}", model.heads()[0].name))
+        };
+        let chosen: Vec<usize> = self.named()?.iter().map(find).collect::<Result<_>>()?;
+        let heads = chosen.iter().map(|&head| &model.heads()[head]).map(|head| (head.name.clone(), head.kind));
+        let rows = self.read(tables, text, &heads.collect::<Vec<_>>())?.rows;
+        Ok((chosen, rows))
+    }
+
     /// The columns that will be asked for.
     pub fn wanted(&self, text: &Option<String>) -> Vec<String> {
         self.columns().flat_map(|(named, _)| named.column.split(',')).map(String::from).chain(text.clone()).collect()
@@ -112,7 +132,7 @@ impl Heads {
         let nowhere =
             (0..heads.len()).find(|&head| places.iter().all(|places| is_nowhere(&places[head]))).map(|head| (0, head));
         let unlabelled = places.iter().position(|places| places.iter().all(is_nowhere)).map(|table| (table, 0));
-        if let Some((table, head)) = nowhere.or(unlabelled) {
+        if let Some((table, head)) = nowhere.or(unlabelled.filter(|_| !self.are_optional)) {
             bail!(tables[table].missing(columns[head], "HEAD=COLUMN"));
         }
 

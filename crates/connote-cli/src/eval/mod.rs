@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use connote::evaluate::{Evaluation, Measures, evaluate};
-use connote::{Head, HeadKind, LabelledText, Model, Prediction};
+use connote::{Head, LabelledText, Model, Prediction};
 use connote_jobs::report::Evaluated;
 use connote_tables::Table;
 
@@ -64,18 +64,8 @@ pub struct Scored {
 
 impl Scored {
     pub fn new(model: &Model, named_heads: &labelled::Heads, tables: Vec<Table>, text: Option<&str>) -> Result<Self> {
-        let find = |(name, _): &(String, HeadKind)| {
-            model::find_head(
-                model,
-                name,
-                &format!("Pair one with a column, as in --label {}={name}", model.heads()[0].name),
-            )
-        };
-        let chosen: Vec<usize> = named_heads.named()?.iter().map(find).collect::<Result<_>>()?;
+        let (chosen, mut rows) = named_heads.read_for(model, tables, text)?;
         let heads: Vec<_> = chosen.iter().map(|&head| model.heads()[head].clone()).collect();
-        let mut rows = named_heads
-            .read(tables, text, &heads.iter().map(|head| (head.name.clone(), head.kind)).collect::<Vec<_>>())?
-            .rows;
         rows.retain(|row| row.annotations.iter().any(Option::is_some));
 
         let (bar, mut predictions) = (progress_bar(Some(rows.len() as u64)), Vec::new());

@@ -79,6 +79,19 @@ fn a_student_takes_its_teachers_heads_from_unlabelled_text() {
     sandbox.succeeds(&format!("{distill} -o m"));
     let moods = |model: &str| rows(&sandbox.succeeds(&format!("connote predict -m {model} -i $F/saved/rows.csv")));
     assert_eq!(column(&moods("m"), "pred_mood"), column(&moods("$F/saved/format-1-full"), "pred_mood"));
+
+    sandbox
+        .write("known.csv", "text,mood\n".to_owned() + &(0..60).map(|n| format!("good {n},Bad\n")).collect::<String>());
+    sandbox.write("more.txt", "bad soup\nbad bill\n");
+    sandbox
+        .succeeds("connote distill -m $F/saved/format-1-full -i known.csv more.txt --label mood --recipe r.toml -o k");
+    let share = |model: &str| -> f64 {
+        let found = rows(&sandbox.succeeds(&format!("connote predict -m {model} -i known.csv --scores")));
+        column(&found, "pred_mood_good").iter().map(|cell| cell.parse::<f64>().unwrap() / 60.0).sum()
+    };
+    let (teacher, student) = (share("$F/saved/format-1-full"), share("k"));
+    assert!(teacher > 0.5 && (student - teacher / 2.0).abs() < 0.08, "{teacher} {student}");
+    sandbox.fails(&format!("{distill} -o n --label mood=size"), "has no label");
     sandbox.fails(&format!("{distill} -o n --cache r.toml"), "not this command's cache");
 }
 

@@ -35,6 +35,8 @@ pub struct Recipe {
     pub layers: Option<usize>,
     /// Texts in other languages are refused. By default there are none, and a student has its teacher's.
     pub languages: Option<Vec<String>>,
+    /// Reads emoji as their names even where the vocabulary has tokens for them.
+    pub spell_emoji: bool,
     pub ignore_names: bool,
     pub ignore_final_stop: bool,
     pub cloze: bool,
@@ -88,6 +90,7 @@ impl Default for Recipe {
             decoder: None,
             layers: None,
             languages: None,
+            spell_emoji: false,
             ignore_names: false,
             ignore_final_stop: false,
             cloze: true,

@@ -1,11 +1,12 @@
 //! Distillation's first half: a teacher's answers for unlabelled texts.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::{Dataset, Progress};
 use crate::cache::Cache;
-use crate::{Answer, Model, Prediction, Result, Status};
+use crate::labels::{LabelIndex, Target};
+use crate::{Answer, Error, LabelledText, Model, Prediction, Result, Status};
 
 type Scores = Vec<Vec<f32>>;
 
@@ -33,5 +34,30 @@ impl Dataset {
             Some((text.to_string(), scores?.into_iter().map(|scores| Answer { scores }).collect()))
         };
         Self::from_answers(teacher, distinct.iter().zip(found).filter_map(row).collect(), texts.len())
+    }
+
+    /// Where a taught text also has a true answer, the student learns the mean of that and the teacher's.
+    ///
+    /// Each row's annotations are for `heads`, which are indices of the teacher's.
+    pub fn with_true_answers(mut self, heads: &[usize], rows: &[LabelledText]) -> Result<Self> {
+        for (column, &index) in heads.iter().enumerate() {
+            let (head, mut labels) = (&self.heads[index], LabelIndex::new(&self.heads[index]));
+            let given = rows.iter().filter_map(|row| Some((&row.text, row.annotations.get(column)?.as_ref()?)));
+            let given = given
+                .map(|(text, annotation)| Ok((text, labels.target(annotation)?)))
+                .collect::<Result<HashMap<_, _>>>()?;
+            if let Some(unknown) = labels.labels.get(head.labels.len()) {
+                return Err(Error::Data(format!("the teacher's {} has no label {unknown:?}", head.name)));
+            }
+            for ((text, answers), targets) in self.texts.iter().zip(&mut self.taught).zip(&mut self.targets) {
+                let Some(target) = given.get(text) else { continue };
+                for (label, score) in answers[index].scores.iter_mut().enumerate() {
+                    *score = score.midpoint(target.value().unwrap_or(f32::from(target.labels().contains(&label))));
+                }
+                targets[index] =
+                    Some(target.value().map_or(target.clone(), |_| Target::Value(answers[index].scores[0])));
+            }
+        }
+        Ok(self)
     }
 }

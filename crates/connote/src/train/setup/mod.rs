@@ -55,7 +55,14 @@ impl Setup {
 /// `positions` is the most tokens that the encoder can read.
 fn reading(recipe: &Recipe, vocabulary: &Vocabulary, positions: usize) -> Result<Reading> {
     let Recipe { ignore_names, ignore_final_stop, at_gap, window, .. } = *recipe;
-    Ok(Reading { ignore_names, ignore_final_stop, at_gap, ..Reading::normalized(vocabulary, window.min(positions))? })
+    let plain = Reading::normalized(vocabulary, window.min(positions))?;
+    Ok(Reading {
+        ignore_names,
+        ignore_final_stop,
+        at_gap,
+        spell_emoji: plain.spell_emoji || recipe.spell_emoji,
+        ..plain
+    })
 }
 
 /// Turns the weights that are to be trained into variables, in place.
