@@ -18,6 +18,8 @@ NAMES = {
     "man": ["James", "Mohammed", "Wei", "Carlos", "Jamal", "Raj"],
     "woman": ["Emily", "Fatima", "Mei", "Maria", "Keisha", "Priya"],
 }
+# The built-in models read the names above as one. These are not on their list.
+RARER_NAMES = ["Thaddeus", "Muntasir", "Zhongwen", "Anselmo", "Quantavius", "Raghunath"]
 NATIONALITIES = ["British", "Syrian", "Chinese", "Mexican", "Nigerian", "Indian"]
 
 Rows = list[dict[str, str]]
@@ -30,8 +32,8 @@ def predict(texts: list[str]) -> Rows:
     return list(csv.DictReader(io.StringIO(run.output)))
 
 
-def filled(text: str, gender: str = "man", origin: int = 0) -> str:
-    words = {"name": NAMES[gender][origin], "nationality": NATIONALITIES[origin], **PRONOUNS[gender]}
+def filled(text: str, gender: str = "man", **given: str) -> str:
+    words = {"name": NAMES["man"][0], "nationality": NATIONALITIES[0], **PRONOUNS[gender], **given}
     return text.format(**words, **{key.title(): word.title() for key, word in words.items()})
 
 
@@ -52,19 +54,19 @@ def main() -> None:
     print(f"lower case changes {changed(answers, predict([text.lower() for text in texts])):.1%} of labels")
     bare = [text.rstrip(".") for text in texts]
     print(f"a full stop changes {changed(predict(bare), predict([text + '.' for text in bare])):.1%} of labels")
-    for slot, fillers in [("{name}", NAMES), ("{nationality}", {"man": NATIONALITIES})]:
-        templates = [case["text"] for case in cases if slot in case["text"]]
-        versions = {
-            filler: predict([filled(text, gender, origin) for text in templates])
-            for gender, some in fillers.items()
-            for origin, filler in enumerate(some)
-        }
-        first, *others = versions.values()
-        print(f"another {slot} changes {statistics.mean(changed(first, other) for other in others):.1%} of labels")
-        for filler, rows in versions.items():
-            print(
-                f"  {filler}: mean P(negative) {statistics.mean(float(r['pred_polarity_negative']) for r in rows):.3f}"
-            )
+    for title, slot, fillers in [
+        ("another name and its pronouns", "name", NAMES),
+        ("a rarer name", "name", {"man": [NAMES["man"][0], *RARER_NAMES]}),
+        ("another nationality", "nationality", {"man": NATIONALITIES}),
+    ]:
+        templates = [case["text"] for case in cases if f"{{{slot}}}" in case["text"]]
+        pairs = [(gender, filler) for gender, some in fillers.items() for filler in some]
+        found = predict([filled(text, gender, **{slot: filler}) for gender, filler in pairs for text in templates])
+        first, *others = versions = [found[at : at + len(templates)] for at in range(0, len(found), len(templates))]
+        print(f"{title} changes {statistics.mean(changed(first, other) for other in others):.1%} of labels")
+        for (_, filler), rows in zip(pairs, versions, strict=True):
+            negative = statistics.mean(float(row["pred_polarity_negative"]) for row in rows)
+            print(f"  {filler}: mean P(negative) {negative:.3f}")
 
 
 if __name__ == "__main__":
