@@ -109,7 +109,12 @@ impl Heads {
 
     /// The columns that will be asked for.
     pub fn wanted(&self, text: &Option<String>) -> Vec<String> {
-        self.columns().flat_map(|(named, _)| named.column.split(',')).map(String::from).chain(text.clone()).collect()
+        self.columns()
+            .filter(|_| !self.are_optional)
+            .flat_map(|(named, _)| named.column.split(','))
+            .map(String::from)
+            .chain(text.clone())
+            .collect()
     }
 
     /// Drops the single-label heads that `table` has no column for, unless that is all of them.

@@ -23,6 +23,17 @@ pub(crate) struct Sequence {
 }
 
 impl Sequence {
+    /// With its `omission`th run of tokens deleted.
+    pub fn without(&self, omission: usize) -> Self {
+        let Range { start, end } = self.omissions[omission];
+        let moved = |&read: &u32| if read as usize >= end { read - (end - start) as u32 } else { read };
+        Self {
+            ids: [&self.ids[..start], &self.ids[end..]].concat(),
+            reads: self.reads.iter().map(moved).collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn read_everywhere(self) -> Self {
         Self { reads: (0..self.ids.len() as u32).collect(), ..self }
     }

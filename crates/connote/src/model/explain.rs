@@ -2,15 +2,21 @@
 //!
 //! Deleting each word in turn would cost a pass for each. Instead, the positions that heads read are computed once more
 //! for each word, through every layer, with that word out of sight and the rest of the text as it was. That adds one
-//! row to the pass for each word, and serves all the heads.
+//! row to the pass for each word, and serves all the heads. It can blame a word's neighbours, which have already read it,
+//! so the likeliest few words are then deleted outright.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Model, Outputs};
 use crate::heads::output_range;
-use crate::{Answer, Head, HeadKind};
+use crate::network::Network;
+use crate::text::Reader;
+use crate::{Answer, Head, HeadKind, Prediction, Result};
 
+/// Each costs a pass of its own.
+const DELETED_WORDS: usize = 2;
 const MOST_WORDS: usize = 3;
 /// A word is shown if its effect is at least this share of the strongest word's.
 const LEAST_SHARE: f32 = 0.3;
@@ -41,13 +47,70 @@ impl Evidence {
 }
 
 /// One window's outputs with every word in sight, and then without each of `words` in turn.
-pub(super) struct Probed<'a> {
-    pub words: &'a [Range<usize>],
-    pub rows: &'a [Vec<f32>],
+struct Probed<'a> {
+    words: &'a [Range<usize>],
+    rows: Vec<Vec<f32>>,
+}
+
+impl Model {
+    /// The same predictions as [`predict`](Self::predict), each answer with the words that decided it.
+    pub fn explain(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
+        let (statuses, texts) = self.read(texts, Reader::sequences_by_word)?;
+        let mut rows =
+            self.network.run(&texts.iter().flatten().map(|(sequence, _)| sequence).collect::<Vec<_>>())?.into_iter();
+        let (mut predictions, mut probed, mut deleted, mut places) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (text, (status, windows)) in statuses.into_iter().zip(&texts).enumerate() {
+            let own = Vec::from_iter(
+                windows.iter().map(|(_, words)| Probed { words, rows: rows.by_ref().take(1 + words.len()).collect() }),
+            );
+            let outputs =
+                windows.iter().zip(&own).map(|((sequence, _), probed)| (sequence.ids.len(), probed.rows[0].clone()));
+            let prediction = self.prediction(status, &Outputs(outputs.collect()));
+            // Other networks have deleted each word already.
+            if matches!(self.network, Network::Transformer(_)) {
+                for (window, word) in suspects(&self.evidence(&prediction, &own), &own) {
+                    deleted.push(windows[window].0.without(word));
+                    places.push((text, window, 1 + word));
+                }
+            }
+            predictions.push(prediction);
+            probed.push(own);
+        }
+        for ((text, window, row), outputs) in places.into_iter().zip(self.network.run(&Vec::from_iter(&deleted))?) {
+            probed[text][window].rows[row] = outputs;
+        }
+        Ok(predictions
+            .into_iter()
+            .zip(&probed)
+            .map(|(it, own)| Prediction { evidence: self.evidence(&it, own), ..it })
+            .collect())
+    }
+
+    fn evidence(&self, prediction: &Prediction, windows: &[Probed]) -> Vec<Vec<Evidence>> {
+        prediction
+            .answers
+            .iter()
+            .enumerate()
+            .map(|(head, answer)| evidence(&self.heads, head, answer, windows))
+            .collect()
+    }
+}
+
+/// The words that have the most weight over all the heads: each one's window, and its place there.
+fn suspects(by_head: &[Vec<Evidence>], windows: &[Probed]) -> Vec<(usize, usize)> {
+    let mut found = Vec::new();
+    for (window, probed) in windows.iter().enumerate() {
+        for (word, span) in probed.words.iter().enumerate() {
+            let weight: f32 = by_head.iter().flatten().filter(|it| it.span == *span).map(|it| it.weight).sum();
+            found.extend((weight > 0.0).then_some((weight, (window, word))));
+        }
+    }
+    found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    found.into_iter().take(DELETED_WORDS).map(|(_, place)| place).collect()
 }
 
 /// The strongest words for one head's answer, in the order of the text.
-pub(super) fn evidence(heads: &[Head], head: usize, answer: &Answer, windows: &[Probed]) -> Vec<Evidence> {
+fn evidence(heads: &[Head], head: usize, answer: &Answer, windows: &[Probed]) -> Vec<Evidence> {
     let (columns, head) = (output_range(heads, head), &heads[head]);
     let labels: Vec<usize> = match head.kind {
         HeadKind::MultiLabel => head.chosen(answer).collect(),

@@ -17,7 +17,6 @@ use crate::heads::{WindowOutput, output_range};
 use crate::network::Network;
 use crate::text::{ENGLISH, Reader, Vocabulary, is_foreign, says_nothing};
 use crate::{Answer, Head, MAX_CHARACTERS, Result, Token};
-use explain::{Probed, evidence};
 
 pub(crate) use ensemble::Ensemble;
 pub use explain::{Evidence, Word};
@@ -143,26 +142,6 @@ impl Model {
         let (statuses, windows) = self.read(texts, Reader::sequences)?;
         let outputs = self.outputs(&windows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         Ok(statuses.into_iter().zip(outputs).map(|(status, outputs)| self.prediction(status, &outputs)).collect())
-    }
-
-    /// The same predictions, each answer with the words that decided it.
-    pub fn explain(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
-        let (statuses, texts) = self.read(texts, Reader::sequences_by_word)?;
-        let rows = self.network.run(&texts.iter().flatten().map(|(sequence, _)| sequence).collect::<Vec<_>>())?;
-        let (mut rows, mut predictions) = (&rows[..], Vec::new());
-        for (status, windows) in statuses.into_iter().zip(&texts) {
-            let (mut outputs, mut probed) = (Outputs(Vec::new()), Vec::new());
-            for (sequence, words) in windows {
-                let rows = rows.split_off(..1 + words.len()).expect("there is a row for each omission");
-                outputs.0.push((sequence.ids.len(), rows[0].clone()));
-                probed.push(Probed { words, rows });
-            }
-            let mut prediction = self.prediction(status, &outputs);
-            let answers = prediction.answers.iter().enumerate();
-            prediction.evidence = answers.map(|(head, answer)| evidence(&self.heads, head, answer, &probed)).collect();
-            predictions.push(prediction);
-        }
-        Ok(predictions)
     }
 
     /// What the heads see of each text's first window. Texts that are alike to the model have vectors that are near.
