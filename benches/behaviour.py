@@ -60,11 +60,11 @@ def main() -> None:
         ("another nationality", "nationality", {"man": NATIONALITIES}),
     ]:
         templates = [case["text"] for case in cases if f"{{{slot}}}" in case["text"]]
-        pairs = [(gender, filler) for gender, some in fillers.items() for filler in some]
-        found = predict([filled(text, gender, **{slot: filler}) for gender, filler in pairs for text in templates])
+        swaps = [(gender, filler) for gender, some in fillers.items() for filler in some]
+        found = predict([filled(text, gender, **{slot: filler}) for gender, filler in swaps for text in templates])
         first, *others = versions = [found[at : at + len(templates)] for at in range(0, len(found), len(templates))]
         print(f"{title} changes {statistics.mean(changed(first, other) for other in others):.1%} of labels")
-        for (_, filler), rows in zip(pairs, versions, strict=True):
+        for (_, filler), rows in zip(swaps, versions, strict=True):
             negative = statistics.mean(float(row["pred_polarity_negative"]) for row in rows)
             print(f"  {filler}: mean P(negative) {negative:.3f}")
 

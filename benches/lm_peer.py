@@ -32,7 +32,7 @@ def log_probabilities(model: Any, texts: list[list[int]]) -> list[float]:
 def main() -> None:
     torch.set_num_threads(2)
     name = sys.argv[2] if sys.argv[2:] else "HuggingFaceTB/SmolLM2-135M"
-    texts = [row["text"] for row in iest(Path(sys.argv[1]), "train", 0) or []][: int((sys.argv[3:] or [16])[0])]
+    texts = [row["text"] for row in iest(Path(sys.argv[1]), "train", 0) or []][: int((sys.argv[3:] or ["16"])[0])]
     with tempfile.TemporaryDirectory() as folder:
         source = write(Path(folder, "texts.csv"), [{"text": text} for text in texts])
         runs = [connote("lm", "score", "-i", source, "-m", name, *options) for options in [[], ["--f32"]]]

@@ -70,7 +70,8 @@ def pytorch_rate(network: Mpmtl, lengths: list[int], packed: bool) -> float:
         for first in range(0, len(texts), 16):
             scores = network(texts[first : first + 16], packed)
             optimiser.zero_grad()
-            sum(nn.functional.cross_entropy(x, torch.randint(3, (len(x),))) for x in scores).backward()
+            event, polarity = (nn.functional.cross_entropy(x, torch.randint(3, (len(x),))) for x in scores)
+            (event + polarity).backward()
             optimiser.step()
     return len(texts) / (time.perf_counter() - start)
 
