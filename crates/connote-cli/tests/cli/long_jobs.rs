@@ -4,7 +4,9 @@ use crate::sandbox::{Sandbox, column, rows};
 
 /// Feeds a run its rows slowly through a pipe, and kills it once it has saved some progress.
 fn stop(sandbox: &Sandbox, options: &str, output: &str) {
-    let feed = "(head -n 20000 rows.txt; sleep 1; tail -n +20001 rows.txt | head -n 1500; sleep 60) > pipe & feeder=$!";
+    // On a busy machine the run may sit out the first pause, and then find no time to have passed between its rows.
+    let more = "for n in 0 1 2; do sleep $((1 + 2 * n)); sed -n 2${n}001,2$((n + 1))000p rows.txt; done";
+    let feed = format!("(head -n 20000 rows.txt; {more}; sleep 60) > pipe & feeder=$!");
     let wait = format!("for try in $(seq 1200); do test -s .{output}.resume && break; sleep 0.05; done");
     let run = format!("connote predict {options} -o {output} --threads 1 < pipe & run=$!");
     sandbox.succeeds(&format!(
