@@ -22,7 +22,8 @@ def test_apertium_paraphrases_each_text_by_itself(connote, tmp_path):
     everything = paraphrases(connote, tmp_path, *apertium, "--keep-all")
     assert "red" in everything[0] and "car" not in everything[0].lower() and "car" in everything[1].lower()
     kept = paraphrases(connote, tmp_path, *apertium)
-    assert kept[1] == "" and kept[2:] == everything[2:] != TEXTS[2:]
+    # The first two come back unchanged, and the last one's station as a canal.
+    assert kept == ["", "", everything[2], ""] and everything[2] != TEXTS[2]
 
 
 def test_a_paraphrase_that_drifts_is_dropped(connote, tmp_path):
