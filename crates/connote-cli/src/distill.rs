@@ -35,19 +35,22 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let recipe = args.training.recipe(&args.recipe)?;
-    let (teacher, mut texts, mut known) = (Model::load(&args.teacher)?, Vec::new(), (Vec::new(), Vec::new()));
-    if args.heads.named().is_ok() {
+    // The inputs are opened first, so that a mistake in them does not wait for the teacher to load.
+    let (teacher, texts, known) = if args.heads.named().is_ok() {
         anyhow::ensure!(args.text.len() < 2, "labels belong to one text, so pass --text once");
         let heads = labelled::Heads { are_optional: true, ..args.heads };
         let labelled = labelled::Args { heads, input: args.input, text: args.text.into_iter().next() };
-        known = labelled.heads.read_for(&teacher, labelled.tables()?, labelled.text.as_deref())?;
-        texts.extend(known.1.iter().map(|row| row.text.clone()));
+        let (tables, teacher) = (labelled.tables()?, Model::load(&args.teacher)?);
+        let (heads, rows) = labelled.heads.read_for(&teacher, tables, labelled.text.as_deref())?;
+        (teacher, rows.iter().map(|row| row.text.clone()).collect(), (heads, rows))
     } else {
+        let mut texts = Vec::new();
         args.input.read_texts(args.text, |some| {
             texts.extend(some);
             Ok(())
         })?;
-    }
+        (Model::load(&args.teacher)?, texts, Default::default())
+    };
 
     let cache = args.cache.map_or_else(|| args.training.beside("teacher"), Ok)?;
     let mut display = Display::new();

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use connote::augment::Translator;
 use connote::{Model, ModelFiles, OwnLabels, Precision, needs_download};
 use connote_tables::{ReadOptions, Table};
 
@@ -62,17 +63,15 @@ impl Args {
     }
 
     pub fn files(&self, precision: Precision) -> Result<ModelFiles> {
+        let name = self.name();
+        let is_best = name == BEST && !Path::new(BEST).exists();
         if !self.has_own_labels() {
-            if self.name() == BEST && !Path::new(BEST).exists() {
+            if is_best {
                 announce("`best` needs", OwnLabels::DEFAULT_BASE);
             }
             return Ok(ModelFiles::open(self.name(), precision)?);
         }
-        let name = self.name();
-        ensure!(
-            name != DEFAULT && (name != BEST || Path::new(BEST).exists()),
-            "`{name}` has labels of its own. For yours, leave out --model"
-        );
+        ensure!(name != DEFAULT && !is_best, "`{name}` has labels of its own. For yours, leave out --model");
         let entries = match &self.lexicon {
             Some(path) => lexicon(path)?,
             None => self.labels.iter().map(|label| (label.clone(), Vec::new())).collect(),
@@ -93,9 +92,14 @@ impl RunArgs {
     }
 }
 
-fn announce(who_needs: &str, base: &str) {
+/// Says that `base` is about to be downloaded, if it is.
+pub fn announce(who_needs: &str, base: &str) {
     if needs_download(base) {
-        let size = if base == OwnLabels::DEFAULT_BASE { " (1.4 GB)" } else { "" };
+        let size = match base {
+            OwnLabels::DEFAULT_BASE => " (1.4 GB)",
+            Translator::DEFAULT_MODEL => " (1 GB)",
+            _ => "",
+        };
         note!("{who_needs} {base}{size}, which is downloaded once");
     }
 }

@@ -1,8 +1,10 @@
 //! The options that choose how texts are back-translated.
 
 use anyhow::{Context, Result};
+use connote::Precision;
 use connote::augment::{BackTranslation, Translator};
-use connote::{Precision, needs_download};
+
+use crate::model::announce;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Translation")]
@@ -52,11 +54,8 @@ impl Args {
             cache: None,
         };
         settings.check()?;
-        if self.translator.is_none()
-            && self.translation_model == Translator::DEFAULT_MODEL
-            && needs_download(Translator::DEFAULT_MODEL)
-        {
-            note!("translating needs {} (1 GB), which is downloaded once", Translator::DEFAULT_MODEL);
+        if self.translator.is_none() && self.translation_model == Translator::DEFAULT_MODEL {
+            announce("translating needs", Translator::DEFAULT_MODEL);
         }
         Ok(settings)
     }
