@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     cache: Option<PathBuf>,
     #[command(flatten)]
-    training: training::Args,
+    training: training::Classifier,
     #[command(flatten)]
     heads: labelled::Heads,
     #[command(flatten)]
@@ -36,30 +36,37 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let recipe = args.training.recipe(&args.recipe)?;
     // The inputs are opened first, so that a mistake in them does not wait for the teacher to load.
-    let (teacher, texts, known) = if args.heads.named().is_ok() {
+    let (teacher, texts, known, dev) = if args.heads.named().is_ok() {
         anyhow::ensure!(args.text.len() < 2, "labels belong to one text, so pass --text once");
         let heads = labelled::Heads { are_optional: true, ..args.heads };
         let labelled = labelled::Args { heads, input: args.input, text: args.text.into_iter().next() };
         let (tables, teacher) = (labelled.tables()?, Model::load(&args.teacher)?);
         let (heads, rows) = labelled.heads.read_for(&teacher, tables, labelled.text.as_deref())?;
-        (teacher, rows.iter().map(|row| row.text.clone()).collect(), (heads, rows))
+        let kinds: Vec<_> =
+            heads.iter().map(|&at| (teacher.heads()[at].name.clone(), teacher.heads()[at].kind)).collect();
+        let dev = args.training.dev.as_ref().map(|path| labelled.dev_rows(path, &kinds)).transpose()?;
+        (teacher, rows.iter().map(|row| row.text.clone()).collect(), (heads, rows), dev)
     } else {
+        anyhow::ensure!(args.training.dev.is_none(), "--dev needs its column of labels named. Pass one with --label");
         let mut texts = Vec::new();
         args.input.read_texts(args.text, |some| {
             texts.extend(some);
             Ok(())
         })?;
-        (Model::load(&args.teacher)?, texts, Default::default())
+        (Model::load(&args.teacher)?, texts, Default::default(), None)
     };
 
-    let cache = args.cache.map_or_else(|| args.training.beside("teacher"), Ok)?;
-    let mut display = Display::new();
+    let cache = args.cache.map_or_else(|| args.training.run.beside("teacher"), Ok)?;
+    let mut display = Display::default();
     let data = Dataset::taught_by(&teacher, texts, Some(&cache), &mut |step| display.show(step))?;
     drop((display, teacher));
-    let data = data.with_true_answers(&known.0, &known.1)?;
+    let mut data = data.with_true_answers(&known.0, &known.1)?;
+    if let Some(rows) = dev {
+        data = data.with_dev_rows(&known.0, rows)?;
+    }
     note!(
         "the teacher's answers are kept in {}. Scores below are against those, or a row's own labels",
         cache.display()
     );
-    args.training.train(&data, &recipe)
+    args.training.run.train(&data, &recipe)
 }

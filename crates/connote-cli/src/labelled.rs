@@ -1,11 +1,12 @@
 //! Reads labelled rows for `train`, `distill` and `eval`.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use connote::{Annotation, HeadKind, LabelledText, Model, is_blank};
 use connote_jobs::augment::holds_paraphrases;
-use connote_tables::{Field, Row, Table};
+use connote_tables::{Field, ReadOptions, Row, Table};
 
 use crate::input;
 use crate::model::find_head;
@@ -22,7 +23,7 @@ pub struct Args {
     pub text: Option<String>,
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Labels")]
 #[group(skip)]
 pub struct Heads {
@@ -38,6 +39,9 @@ pub struct Heads {
     /// Whether a file may have none of the heads' columns.
     #[arg(skip)]
     pub are_optional: bool,
+    /// Whether a head's column may be in no file.
+    #[arg(skip)]
+    pub may_be_absent: bool,
 }
 
 #[derive(Clone)]
@@ -71,6 +75,13 @@ enum Place {
 impl Args {
     pub fn tables(&self) -> Result<Vec<Table>> {
         self.input.tables(self.input.options(self.heads.wanted(&self.text)))?.collect()
+    }
+
+    /// The rows of a dev file, which is read as the inputs are but whole, and may lack some heads' columns.
+    pub fn dev_rows(&self, path: &Path, heads: &[(String, HeadKind)]) -> Result<Vec<LabelledText>> {
+        let options = ReadOptions { limit: None, ..self.input.options(self.heads.wanted(&self.text)) };
+        let lenient = Heads { are_optional: false, may_be_absent: true, ..self.heads.clone() };
+        Ok(lenient.read(vec![input::open(path, &options)?], self.text.as_deref(), heads)?.rows)
     }
 }
 
@@ -137,7 +148,9 @@ impl Heads {
         let nowhere =
             (0..heads.len()).find(|&head| places.iter().all(|places| is_nowhere(&places[head]))).map(|head| (0, head));
         let unlabelled = places.iter().position(|places| places.iter().all(is_nowhere)).map(|table| (table, 0));
-        if let Some((table, head)) = nowhere.or(unlabelled.filter(|_| !self.are_optional)) {
+        if let Some((table, head)) =
+            nowhere.filter(|_| !self.may_be_absent).or(unlabelled.filter(|_| !self.are_optional))
+        {
             bail!(tables[table].missing(columns[head], "HEAD=COLUMN"));
         }
 

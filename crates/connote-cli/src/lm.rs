@@ -110,7 +110,7 @@ fn train(args: Train) -> Result<()> {
         pairs.iter().try_for_each(|(_, label)| lexicon.label(label).map(drop))?;
         let scorer =
             Scorer::new(&lm::open(&recipe.base, &lexicon, Precision::Int8)?, lexicon.clone(), Precision::Int8)?;
-        let (cache, mut display) = (args.training.beside("fillings")?, Display::new());
+        let (cache, mut display) = (args.training.beside("fillings")?, Display::default());
         rows = scorer.fill(&pairs, Some(&cache), &mut |progress| display.show(progress))?;
         note!("{} of {given} rows have a label and a usable text, and are filled", rows.len());
     } else {

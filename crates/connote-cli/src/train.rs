@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(long, default_value = "balanced", value_name = "NAME|FILE")]
     recipe: String,
     #[command(flatten)]
-    training: training::Args,
+    training: training::Classifier,
     #[command(flatten)]
     labelled: labelled::Args,
 }
@@ -24,7 +24,10 @@ pub fn run(args: Args) -> Result<()> {
     let labelled::Args { heads, text, .. } = &args.labelled;
     let named = heads.named()?;
     let labelled = heads.read(args.labelled.tables()?, text.as_deref(), &named)?;
-    let data = Dataset::new(&named, labelled.rows)?.with_paraphrases(&labelled.paraphrases);
+    let mut data = Dataset::new(&named, labelled.rows)?.with_paraphrases(&labelled.paraphrases);
+    if let Some(path) = &args.training.dev {
+        data = data.with_dev_rows(&Vec::from_iter(0..named.len()), args.labelled.dev_rows(path, &named)?)?;
+    }
     check_names(data.heads())?;
-    args.training.train(&data, &recipe)
+    args.training.run.train(&data, &recipe)
 }

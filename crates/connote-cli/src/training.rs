@@ -30,6 +30,26 @@ pub struct Args {
     seed: u64,
 }
 
+/// The options that `train` and `distill` have besides.
+#[derive(clap::Args)]
+pub struct Classifier {
+    #[command(flatten)]
+    pub run: Args,
+    /// Train this model further: `fast`, `best` or a folder. It needs a recipe like its own
+    #[arg(long, value_name = "MODEL")]
+    from: Option<String>,
+    /// Labelled rows that choose the epoch and calibrate the model [default: a share of the input is held out]
+    #[arg(long, value_name = "FILE")]
+    pub dev: Option<PathBuf>,
+}
+
+impl Classifier {
+    pub fn recipe(&self, name: &str) -> Result<Recipe> {
+        let recipe = self.run.recipe(name)?;
+        Ok(Recipe { from: self.from.clone().or(recipe.from), ..recipe })
+    }
+}
+
 impl Args {
     /// Loads the recipe, and finds out before any work whether the model could be saved.
     pub fn recipe(&self, name: &str) -> Result<Recipe> {
@@ -55,7 +75,7 @@ impl Args {
     pub fn run<T>(&self, fit: impl FnOnce(&Options, &mut dyn FnMut(Progress)) -> Result<(ModelFiles, T)>) -> Result<T> {
         let checkpoint = self.beside("checkpoint")?;
         let options = Options { seed: self.seed, checkpoint: Some(checkpoint.clone()), ..Options::default() };
-        let mut display = Display::new();
+        let mut display = Display::default();
         let (files, rest) = fit(&options, &mut |progress| display.show(progress))?;
         display.bar.finish_and_clear();
         files.save(&self.output, self.overwrite)?;
@@ -103,12 +123,14 @@ pub struct Display {
     loss: f32,
 }
 
-impl Display {
-    pub fn new() -> Self {
+impl Default for Display {
+    fn default() -> Self {
         let (bar, last_event) = (ProgressBar::hidden(), Instant::now());
         Self { bar, steps: 0, epochs: 0, steps_taken: 0, examples: 0, stepping: Duration::ZERO, last_event, loss: 0.0 }
     }
+}
 
+impl Display {
     pub fn show(&mut self, progress: Progress) {
         let elapsed = std::mem::replace(&mut self.last_event, Instant::now()).elapsed();
         let remark = match progress {

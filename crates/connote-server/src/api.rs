@@ -32,7 +32,7 @@ pub(crate) struct PredictResponse {
 
 /// A status and, if that is `ok`, an answer under each head's name.
 #[derive(Serialize, ToSchema)]
-struct TextPrediction {
+pub struct TextPrediction {
     #[schema(pattern = "^(ok|empty|unsupported_language|too_long)$", example = "ok")]
     status: &'static str,
     #[serde(flatten)]
@@ -78,8 +78,10 @@ pub(crate) async fn predict(
     let texts: Vec<String> = texts.into_iter().map(|text| text.map_or(String::new(), |text| text.0)).collect();
     let originals = if explain { texts.clone() } else { Vec::new() };
     let predictions = server.predict(texts, explain).await?;
-    let described =
-        predictions.iter().enumerate().map(|(at, it)| describe(server.queue.model.heads(), it, originals.get(at)));
+    let described = predictions
+        .iter()
+        .enumerate()
+        .map(|(at, it)| describe(server.queue.model.heads(), it, originals.get(at).map(String::as_str)));
     Ok(Json(PredictResponse { model: server.config.model_name.clone(), predictions: described.collect() }))
 }
 
@@ -93,8 +95,8 @@ impl Server {
     }
 }
 
-/// `text` is given if the prediction has evidence.
-fn describe(heads: &[Head], prediction: &Prediction, text: Option<&String>) -> TextPrediction {
+/// A prediction as the API gives it. `text` is given if it has evidence.
+pub fn describe(heads: &[Head], prediction: &Prediction, text: Option<&str>) -> TextPrediction {
     let answer = |(index, (head, answer)): (usize, (&Head, &connote::Answer))| {
         let word = |connote::Word { word, start, end }| Word { word: word.to_owned(), start, end };
         let mut described = Answer {

@@ -29,6 +29,8 @@ use connote::Model;
 use error::Error;
 use queue::Queue;
 
+pub use api::describe;
+
 pub struct Config {
     /// What the model is called in responses.
     pub model_name: String,

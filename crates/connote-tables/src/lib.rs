@@ -17,4 +17,4 @@ pub use format::{Compression, Format};
 pub use kind::{Column, Kind};
 pub use merge::MergedColumns;
 pub use read::{Profile, ReadOptions, Table};
-pub use write::{WriteOptions, Writer, check_fits_a_sheet};
+pub use write::{WriteOptions, Writer, arrow_array, check_fits_a_sheet};

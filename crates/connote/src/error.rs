@@ -25,6 +25,8 @@ pub enum Error {
     Recipe { name: String, reason: String },
     #[error("the translator `{command}` {reason}")]
     Translator { command: String, reason: String },
+    #[error("it was stopped")]
+    Stopped,
     /// Labelled rows that cannot be trained on or scored.
     #[error("{0}")]
     Data(String),

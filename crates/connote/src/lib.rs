@@ -1,13 +1,58 @@
 //! Finds the feeling a text implies but never states.
 //!
+//! # Predicting
+//!
+//! A [`Model`] never changes, so threads can share it. Its work runs on the current rayon pool.
+//!
 //! ```
-//! let model = connote::Model::load("fast")?;
-//! let predictions = model.predict(&["My dad washed my car"])?;
-//! for (head, answer) in model.heads().iter().zip(&predictions[0].answers) {
-//!     println!("{}: {:?}", head.name, head.verdict(answer));
-//! }
+//! use connote::{Model, Status, Verdict};
+//!
+//! let model = Model::load("fast")?;
+//! let predictions = model.predict(&["There was a hair in the salad.", ""])?;
+//! assert_eq!(predictions[1].status, Status::Empty);
+//!
+//! let (head, answer) = (&model.heads()[0], &predictions[0].answers[0]);
+//! assert_eq!(head.name, "emotion");
+//! assert!(matches!(head.verdict(answer), Verdict::Label { label: "disgust", .. }));
 //! # Ok::<(), connote::Error>(())
 //! ```
+//!
+//! # Evidence
+//!
+//! ```
+//! let text = "The room was filthy.";
+//! let prediction = connote::Model::load("fast")?.explain(&[text])?.remove(0);
+//! assert!(prediction.evidence[0].iter().any(|word| &text[word.span.clone()] == "filthy"));
+//! # Ok::<(), connote::Error>(())
+//! ```
+//!
+//! # Training, scoring and saving
+//!
+//! ```
+//! use connote::train::{Dataset, Options, Recipe, train};
+//! use connote::{Annotation, HeadKind, LabelledText, Model};
+//!
+//! let row = |text: &str, label: &str| LabelledText {
+//!     text: text.into(),
+//!     annotations: vec![Some(Annotation::Labels(vec![label.into()]))],
+//! };
+//! let rows = vec![row("I was charged twice", "billing"), row("The parcel never came", "delivery")];
+//! let data = Dataset::new(&[("topic".into(), HeadKind::SingleLabel)], rows.clone())?;
+//! let recipe = Recipe::load("balanced")?;
+//! # let base = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/checkpoints/masked-lm").into();
+//! # let (recipe, scratch) = (Recipe { base, ..recipe }, tempfile::tempdir().unwrap());
+//! # let folder = scratch.path();
+//! let trained = train(&data, &recipe, &Options::default(), &mut |_progress| {})?;
+//! trained.files.save(folder, false)?;
+//!
+//! let model = Model::from_files(&trained.files, "topics")?;
+//! let predictions = model.predict(&[&rows[0].text, &rows[1].text])?;
+//! let scores = connote::evaluate::evaluate(model.heads(), &rows, &predictions)?;
+//! assert_eq!((scores.rows, scores.refused), (2, 0));
+//! # Ok::<(), connote::Error>(())
+//! ```
+//!
+//! # Inside
 //!
 //! A text passes through `text` (cleaning, tokens, windows), `encoder`, `network` and `heads`, in that order. `model`
 //! joins them and keeps them on disk, `pretrained` brings in other people's checkpoints, [`train`] and [`evaluate`]

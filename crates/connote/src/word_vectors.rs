@@ -6,11 +6,12 @@ use std::sync::Arc;
 use candle_core::{Device, Tensor};
 
 use crate::embed::{Embeddings, RARE, tokenizer_json};
-use crate::encoder::{EncoderConfig, POSITIONS, Sequence, WORDS, Weights, round_words};
+use crate::encoder::{EncoderConfig, POSITIONS, Sequence, WORDS, Weights, keep_layers, round_words};
 use crate::model::{Manifest, round_for_ordinary_text};
 use crate::network::{Frozen, Network, Recurrent};
 use crate::pretrained::{Base, Checkpoint, Top, sha256_of};
 use crate::text::{Reader, Reading, Vocabulary};
+use crate::train::Recipe;
 use crate::{Error, Model, ModelFiles, Result};
 
 /// Enough for BERT's vectors of about 30,000 sentences.
@@ -34,14 +35,26 @@ pub struct WordVectors {
 impl WordVectors {
     /// `base` is a hub id, a folder, or a file in one of word2vec's formats.
     pub fn open(base: &str) -> Result<Self> {
+        Self::from_layer(base, None)
+    }
+
+    /// The ones that a BiLSTM recipe asks for.
+    pub fn for_recipe(recipe: &Recipe) -> Result<Self> {
+        Self::from_layer(&recipe.base, recipe.layers)
+    }
+
+    fn from_layer(base: &str, layer: Option<usize>) -> Result<Self> {
         let open = || {
             let files = if Path::new(base).is_file() { table(base.as_ref())? } else { ModelFiles::encoder(base)? };
             let ModelFiles {
-                manifest: Manifest { base, encoder: config, reading, .. },
+                manifest: Manifest { base, encoder: mut config, reading, .. },
                 weights: mut saved,
                 tokenizer,
                 ..
             } = files;
+            if let Some(count) = layer.filter(|&count| count < config.layers) {
+                keep_layers(&mut config, &mut saved, count, count);
+            }
             let frozen = Arc::new(Frozen::new(config, &saved, REMEMBERED_BYTES)?);
             let shape = (reading.window, saved.get(WORDS)?.rows(&[0])?.dim(1)?);
             saved.0.retain(|name, _| config.layers == 0 || name.ends_with(".smoothing"));
@@ -56,7 +69,7 @@ impl WordVectors {
     }
 
     pub(crate) fn model_of(&self, manifest: &Manifest, weights: &Weights) -> Result<Model> {
-        if manifest.base.sha256 != self.base.sha256 {
+        if (&manifest.base.sha256, manifest.encoder.layers) != (&self.base.sha256, self.config.layers) {
             return Err(Error::Data(format!("the model was not trained on the word vectors of {}", self.base.id)));
         }
         let reader = Reader::new(Vocabulary::from_json(&self.tokenizer)?, manifest.reading, &manifest.heads)?;

@@ -76,7 +76,8 @@ fn name(folder: &TempDir) -> &str {
 
 #[test]
 fn every_kind_of_head_learns_from_partly_labelled_rows() {
-    for recipe in [recipe(false, 30), recipe(true, 30), bilstm(Design::Pipeline, 30), bilstm(Design::Mtl, 30)] {
+    let lower = Recipe { layers: Some(1), input_dropout: 0.1, patience: 0, ..bilstm(Design::Mtl, 30) };
+    for recipe in [recipe(false, 30), recipe(true, 30), bilstm(Design::Pipeline, 30), lower] {
         let trained = run(&recipe, &Options::default());
         assert!(trained.summary.len() == 3 && trained.summary.iter().all(|head| head.score > head.baseline));
         let (model, unseen) = (Model::load(name(&saved(&trained.files))).unwrap(), rows(240..340));
@@ -173,8 +174,12 @@ fn the_paraphrases_of_dev_rows_are_never_read() {
 fn a_stopped_run_resumes_to_the_same_model() {
     let (folder, data) = (TempDir::new().unwrap(), dataset(rows(0..1100)).unwrap());
     let recipe = Recipe { batch: 100, ..recipe(true, 3) };
-    let options =
-        Options { seed: 1, checkpoint: Some(folder.path().join("checkpoint")), checkpoint_every: Duration::ZERO };
+    let options = Options {
+        seed: 1,
+        checkpoint: Some(folder.path().join("checkpoint")),
+        checkpoint_every: Duration::ZERO,
+        ..Options::default()
+    };
     let stop = &mut |progress| assert!(!matches!(progress, Progress::Step { step: 15, .. }), "stopped on purpose");
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| train(&data, &recipe, &options, stop))).is_err());
 

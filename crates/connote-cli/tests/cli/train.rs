@@ -28,6 +28,51 @@ fn heads_learn_from_files_that_each_label_some_of_them() {
 }
 
 #[test]
+fn a_model_is_trained_further_from_where_it_left_off() {
+    let sandbox = Sandbox::new();
+    let recipe = std::fs::read_to_string(fixture("saved/adapters.toml")).unwrap();
+    let base = recipe.lines().find(|line| line.starts_with("base")).unwrap();
+    let still = "epochs = 1\ndev_share = 0\nlearning_rate = 1e-12\nhead_learning_rate = 1e-12";
+    for (method, other) in [("[adapters]", ""), ("", "[adapters]")] {
+        let train = "connote train -i $F/saved/rows.csv --overwrite --label mood";
+        sandbox.write("first.toml", format!("{base}\nepochs = 8\nlearning_rate = 3e-3\nat_gap = true\n{method}"));
+        sandbox.write("still.toml", format!("{base}\n{still}\n{method}"));
+        sandbox.write("other.toml", format!("{base}\n{still}\n{other}"));
+        sandbox.succeeds(&format!("{train} --recipe first.toml -o first"));
+        sandbox.succeeds(&format!("{train} --recipe still.toml --from first -o second"));
+        sandbox.succeeds(&format!("{train} --label size --recipe still.toml --from first -o with-a-new-head"));
+        sandbox.succeeds(&format!("{train} --recipe still.toml -o fresh"));
+        let scores = |model: &str| {
+            let output = sandbox.succeeds(&format!("connote predict -m {model} --scores -i $F/saved/rows.csv"));
+            Vec::from_iter(column(&rows(&output), "pred_mood_good").iter().map(|cell| cell.parse::<f32>().unwrap()))
+        };
+        let gap =
+            |model: &str| scores(model).iter().zip(scores("first")).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+        assert!(gap("second") < 0.03 && gap("fresh") > 0.2, "{method}: {} {}", gap("second"), gap("fresh"));
+        sandbox.fails(&format!("{train} --recipe other.toml --from first -o no"), "needs a recipe like its own");
+    }
+    sandbox.fails(&format!("{TRAIN} --label mood --from $F/saved/format-3-vote -o no"), "one encoder and its heads");
+}
+
+#[test]
+fn a_dev_file_takes_the_place_of_held_out_rows() {
+    let sandbox = Sandbox::new();
+    let lines: String = (0..40).map(|n| format!("{0} {n},{0},{1}\n", ["good", "bad"][n % 2], n % 3)).collect();
+    sandbox.write("rows.csv", format!("text,mood,size\n{lines}"));
+    sandbox.write("dev.csv", "text,mood\nGood 0,good\nbad soup,bad\ngood soup,good\n");
+    sandbox.write("odd.csv", "text,mood\nsoup,odd\n");
+    let options = "--recipe $F/saved/adapters.toml -i rows.csv --label mood --label size";
+    let notes = sandbox.succeeds(&format!("connote train {options} --dev dev.csv -o m 2>&1"));
+    for note in ["1 rows are not trained on", "training on 39 rows with 3 held out", "on 3 dev rows"] {
+        assert!(notes.contains(note), "{notes}");
+    }
+    let notes = sandbox.succeeds(&format!("connote distill --teacher m {options} --dev dev.csv -o s 2>&1"));
+    assert!(notes.contains("training on 39 rows with 3 held out"), "{notes}");
+    sandbox.fails(&format!("connote train {options} --dev odd.csv -o no"), "mood has no label \"odd\"");
+    sandbox.fails(&format!("connote train {options} --dev rows.csv -o no"), "every training row is also a dev row");
+}
+
+#[test]
 fn mistakes_are_refused_before_training_starts() {
     let sandbox = Sandbox::new();
     sandbox.write("r.toml", "base = \"a\"\nepoch = 3\n");

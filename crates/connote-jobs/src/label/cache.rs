@@ -13,13 +13,15 @@ const MOST_TEXTS: usize = 50_000;
 const MOST_SCORES: usize = 2_000_000;
 
 /// Keyed by a text's SHA-256, so that a long text takes no more room.
-pub(super) struct Cache(LruCache<[u8; 32], Prediction>);
+pub struct Cache(LruCache<[u8; 32], Prediction>);
 
-impl Cache {
-    pub fn new() -> Self {
+impl Default for Cache {
+    fn default() -> Self {
         Self(LruCache::unbounded())
     }
+}
 
+impl Cache {
     /// One for each of `texts`. `predict` is given those that are new, once each.
     pub fn predictions(
         &mut self,
@@ -54,7 +56,7 @@ mod tests {
 
     #[test]
     fn a_repeated_text_is_scored_once_and_old_ones_are_forgotten() {
-        let (mut cache, mut scored) = (Cache::new(), 0);
+        let (mut cache, mut scored) = (Cache::default(), 0);
         let mut lengths = |texts: &[&str]| {
             let answer = |text: &&str| vec![Answer { scores: vec![text.len() as f32] }];
             let predict = |new: &[&str]| {

@@ -22,25 +22,7 @@ impl<'a> Layout<'a> {
     /// Refuses, before any work is done, an output that would lose something.
     pub fn new(inputs: &mut [Input], heads: &'a [Head], settings: &Settings, format: Format) -> Result<Self> {
         let (merged, added) = (merge_columns(inputs, format)?, Added::all(heads, settings));
-        let prefixes = match &settings.text[..] {
-            [] | [_] => vec![settings.prefix.clone()],
-            several => several.iter().map(|column| format!("{}{column}_", settings.prefix)).collect(),
-        };
-        let column = |prefix: &String, added: &Added| Column {
-            name: format!("{prefix}{}", added.name(heads)),
-            kind: added.kind(heads),
-        };
-        let new: Vec<Column> = prefixes.iter().flat_map(|prefix| added.iter().map(|it| column(prefix, it))).collect();
-        let names = |columns: &[Column]| columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>();
-        if let Some(name) = clash(&[], &names(&new)) {
-            let fix = "Give each --text once, or leave out --scores";
-            return Err(Error::Unsuitable(format!("two new columns would both be named {name:?}. {fix}")));
-        }
-        if let Some(name) = clash(&names(&merged.columns), &names(&new)) {
-            let fix = "Choose another start for the new columns, such as --prefix new_";
-            return Err(Error::Unsuitable(format!("the input already has a column {name:?}. {fix}")));
-        }
-
+        let new = new_columns(&names(&merged.columns), heads, settings)?;
         let (columns, mut rows) = ([merged.columns.clone(), new].concat(), 0);
         for Input { table, .. } in inputs.iter_mut().filter(|_| format == Format::Workbook) {
             let profile = table.profile()?.cloned().unwrap_or_default();
@@ -66,4 +48,31 @@ impl<'a> Layout<'a> {
         }
         rows
     }
+}
+
+/// The columns that predictions add beside those named `existing`.
+pub fn new_columns(existing: &[String], heads: &[Head], settings: &Settings) -> Result<Vec<Column>> {
+    let added = Added::all(heads, settings);
+    let prefixes = match &settings.text[..] {
+        [] | [_] => vec![settings.prefix.clone()],
+        several => several.iter().map(|column| format!("{}{column}_", settings.prefix)).collect(),
+    };
+    let column = |prefix: &String, added: &Added| Column {
+        name: format!("{prefix}{}", added.name(heads)),
+        kind: added.kind(heads),
+    };
+    let new: Vec<Column> = prefixes.iter().flat_map(|prefix| added.iter().map(|it| column(prefix, it))).collect();
+    if let Some(name) = clash(&[], &names(&new)) {
+        let fix = "Give each --text once, or leave out --scores";
+        return Err(Error::Unsuitable(format!("two new columns would both be named {name:?}. {fix}")));
+    }
+    if let Some(name) = clash(existing, &names(&new)) {
+        let fix = "Choose another start for the new columns, such as --prefix new_";
+        return Err(Error::Unsuitable(format!("the input already has a column {name:?}. {fix}")));
+    }
+    Ok(new)
+}
+
+fn names(columns: &[Column]) -> Vec<String> {
+    columns.iter().map(|column| column.name.clone()).collect()
 }

@@ -14,11 +14,11 @@ use connote_tables::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{Input, Result};
-use cache::Cache;
 
+pub use cache::Cache;
 pub use columns::{Added, check_names, probability, value};
 pub use journal::Journal;
-pub use layout::Layout;
+pub use layout::{Layout, new_columns};
 pub use record::Record;
 
 /// Enough for the threads to finish a chunk at nearly the same moment, and little enough to keep memory flat.
@@ -98,7 +98,7 @@ pub struct Labeller<'a> {
 
 impl<'a> Labeller<'a> {
     pub fn new(predict: Predict<'a>, shard: Shard, journal: Option<&'a mut Journal>) -> Self {
-        Self { predict, shard, cache: Cache::new(), journal, rows_read: 0 }
+        Self { predict, shard, cache: Cache::default(), journal, rows_read: 0 }
     }
 
     /// Labels the next rows of `input`, if it has any.

@@ -58,6 +58,14 @@ impl Int8Rows {
         &self.steps
     }
 
+    /// What [`Self::from_weights`] was given, but for the rounding.
+    pub fn to_weights(&self, gains: &Tensor) -> Result<Tensor> {
+        let (rows, columns) = self.dims();
+        let mut mixed = self.gather(&Vec::from_iter(0..rows as u32))?.flatten_all()?.to_vec1()?;
+        mixed.chunks_exact_mut(columns).for_each(mix);
+        tensor(mixed, (rows, columns))?.broadcast_mul(gains)
+    }
+
     /// The given rows, as `f32`.
     pub fn gather(&self, rows: &[u32]) -> Result<Tensor> {
         let columns = self.dims().1;

@@ -60,7 +60,7 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
 
     let start = Instant::now();
     let runner =
-        Runner { corpus: &corpus, words: WordVectors::open(&plain("mpmtl")?.recipe.base)?, results: &results, notes };
+        Runner { corpus: &corpus, words: WordVectors::for_recipe(&plain("mpmtl")?.recipe)?, results: &results, notes };
     let [attlstm, pipeline, mtl, mpmtl, all_pivots] = runner.run([
         plain("attlstm")?,
         plain("pipeline")?,

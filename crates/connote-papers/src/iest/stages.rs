@@ -56,7 +56,7 @@ impl Stages<'_> {
 
     pub fn classifier(&self, name: &str, set: &Labelled, recipe: &Recipe, seed: u64) -> Result<String> {
         self.model(name, &(set, recipe, seed), |options| {
-            let options = Options { seed, checkpoint: options.checkpoint.clone(), ..*options };
+            let options = Options { seed, ..options.clone() };
             Ok(train(&Dataset::new(&set.heads, set.rows.clone())?, recipe, &options, &mut self.progress(name))?.files)
         })
     }

@@ -1,5 +1,6 @@
 //! Writes rows in any format.
 
+mod arrow;
 mod packed;
 mod parquet;
 mod text;
@@ -11,6 +12,7 @@ use std::io::{BufWriter, Write};
 use crate::{Column, Compression, Error, Format, Result, Row};
 use packed::Packed;
 
+pub use arrow::arrow_array;
 pub use workbook::check_fits_a_sheet;
 
 #[derive(Clone, Debug, Default)]

@@ -4,19 +4,15 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arrow_array::builder::{ListBuilder, StringBuilder};
-use arrow_array::{
-    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
-    new_null_array,
-};
-use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use arrow_array::RecordBatch;
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use super::{Sink, WriteOptions, refuse_late_fields};
+use super::{Sink, WriteOptions, arrow_array, refuse_late_fields};
 use crate::{Cell, Column, Kind, Result, Row};
 
 const BATCH_ROWS: usize = 1024;
@@ -37,7 +33,7 @@ impl<W: Write + Send> Parquet<W> {
         let kinds: Vec<Kind> = columns.iter().map(|column| column.kind.clone()).collect();
         let field = |(name, kind): (&String, &Kind)| match kind {
             Kind::Arrow(field) => Ok(Field::clone(field).with_name(name).with_nullable(true)),
-            _ => Ok(Field::new(name, array(kind, &[])?.data_type().clone(), true)),
+            _ => Ok(Field::new(name, arrow_array(kind, &[])?.data_type().clone(), true)),
         };
         let fields = names.iter().zip(&kinds).map(field).collect::<Result<Vec<_>, ArrowError>>();
         let notes = [("pandas", &options.pandas), ("connote", &options.record)];
@@ -53,8 +49,9 @@ impl<W: Write + Send> Parquet<W> {
     }
 
     fn write_waiting(&mut self) -> Result<(), ParquetError> {
-        let column =
-            |(index, kind)| array(kind, &self.waiting.iter().map(|row| &row.cells[index]).collect::<Vec<&Cell>>());
+        let column = |(index, kind)| {
+            arrow_array(kind, &self.waiting.iter().map(|row| &row.cells[index]).collect::<Vec<&Cell>>())
+        };
         let arrays = self.kinds.iter().enumerate().map(column).collect::<Result<_, _>>()?;
         self.writer.write(&RecordBatch::try_new(self.schema.clone(), arrays)?)?;
         (self.waiting, self.waiting_bytes) = (Vec::new(), 0);
@@ -85,45 +82,4 @@ fn io_error(error: ParquetError) -> io::Error {
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
         other => io::Error::other(other),
     }
-}
-
-fn array(kind: &Kind, cells: &[&Cell]) -> Result<ArrayRef, ArrowError> {
-    let texts = || cells.iter().map(|cell| (Kind::of(cell) != Kind::Empty).then(|| cell.text()));
-    Ok(match kind {
-        Kind::Empty | Kind::Text | Kind::Mixed => Arc::new(texts().collect::<StringArray>()),
-        Kind::Bool => Arc::new(texts().map(|text| text?.parse::<bool>().ok()).collect::<BooleanArray>()),
-        Kind::Integer | Kind::Id => Arc::new(texts().map(|text| text?.parse::<i64>().ok()).collect::<Int64Array>()),
-        Kind::Number => Arc::new(texts().map(|text| text?.parse::<f64>().ok()).collect::<Float64Array>()),
-        Kind::Date => {
-            let micros = |cell: &&Cell| {
-                if let Cell::Date(at) = cell.plain() { Some(at.and_utc().timestamp_micros()) } else { None }
-            };
-            Arc::new(cells.iter().map(micros).collect::<TimestampMicrosecondArray>())
-        }
-        Kind::List => {
-            let mut lists = ListBuilder::new(StringBuilder::new());
-            lists.extend(
-                cells.iter().map(|cell| if let Cell::List(items) = cell { Some(items.iter().map(Some)) } else { None }),
-            );
-            Arc::new(lists.finish())
-        }
-        Kind::Arrow(field) => gathered(field.data_type(), cells)?,
-    })
-}
-
-/// The values that `cells` point to in the arrays that they were read from.
-fn gathered(data_type: &DataType, cells: &[&Cell]) -> Result<ArrayRef, ArrowError> {
-    let (mut arrays, mut places) = (vec![new_null_array(data_type, 1)], Vec::new());
-    for cell in cells {
-        match cell {
-            Cell::Arrow(cell) if cell.array.data_type() == data_type => {
-                if !arrays.last().is_some_and(|last| Arc::ptr_eq(last, &cell.array)) {
-                    arrays.push(cell.array.clone());
-                }
-                places.push((arrays.len() - 1, cell.index));
-            }
-            _ => places.push((0, 0)),
-        }
-    }
-    arrow_select::interleave::interleave(&arrays.iter().map(|array| &**array).collect::<Vec<&dyn Array>>(), &places)
 }

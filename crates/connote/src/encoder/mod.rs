@@ -17,7 +17,7 @@ use crate::Result;
 pub(crate) use batch::{Batch, Sequence, batches};
 pub(crate) use linear::{Linear, Probe, Then};
 pub(crate) use quantize::{
-    SCHEME, add_smoothing, add_smoothing_by, add_transposed, quantize, quantize_linear, round_words,
+    SCHEME, add_smoothing, add_smoothing_by, add_transposed, quantize, quantize_linear, round_words, unround,
 };
 pub(crate) use weights::{Weight, Weights};
 
@@ -29,9 +29,9 @@ pub(crate) fn linear_names(layer: usize) -> [String; 5] {
     ["query", "key_value", "attention_output", "expand", "contract"].map(|name| format!("layers.{layer}.{name}"))
 }
 
-/// Keeps `count` of the layers, evenly spaced from the first to the last.
-pub(crate) fn keep_layers(config: &mut EncoderConfig, weights: &mut Weights, count: usize) {
-    let kept: Vec<usize> = (0..count).map(|layer| layer * (config.layers - 1) / (count - 1).max(1)).collect();
+/// Keeps `count` of the layers, evenly spaced among the first `among`.
+pub(crate) fn keep_layers(config: &mut EncoderConfig, weights: &mut Weights, count: usize, among: usize) {
+    let kept: Vec<usize> = (0..count).map(|layer| layer * (among - 1) / (count - 1).max(1)).collect();
     let renamed = |(name, weight): (String, Weight)| {
         let Some((layer, rest)) = name.strip_prefix("layers.").and_then(|name| name.split_once('.')) else {
             return Some((name, weight));

@@ -75,6 +75,19 @@ pub(crate) fn quantize_linear(weights: &mut Weights, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Undoes [`quantize`] for the linear maps, as nearly as can be.
+pub(crate) fn unround(config: EncoderConfig, weights: &mut Weights) -> Result<()> {
+    for name in (0..config.layers).flat_map(linear_names) {
+        let Weight::Int8(rounded) = weights.get(&format!("{name}.weight"))? else { continue };
+        let smoothing = weights.float(&format!("{name}.smoothing"))?;
+        let (gains, shifts) = (smoothing.get(0)?, smoothing.get(1)?);
+        let (weight, bias) = (rounded.to_weights(&gains)?, weights.float(&format!("{name}.bias"))?);
+        weights.insert(format!("{name}.bias"), linear(&(shifts / gains)?.unsqueeze(0)?, &weight, &bias)?.squeeze(0)?);
+        weights.insert(format!("{name}.weight"), weight);
+    }
+    Ok(())
+}
+
 pub(crate) fn round_words(weights: &mut Weights) -> Result<()> {
     if let Weight::Float(words) = weights.get(WORDS)? {
         weights.insert(WORDS, Int8Rows::from_table(words)?);

@@ -61,6 +61,9 @@ pub fn train(
     report: &mut dyn FnMut(Progress),
 ) -> Result<ModelFiles> {
     recipe.check("in use")?;
+    if recipe.from.is_some() {
+        return Err(Error::in_recipe("a language model is trained further by naming it as the base, not with `from`"));
+    }
     let usable = rows.iter().filter(|(text, _)| Status::of(text) == Status::Ok);
     let filled = usable.map(|(text, word)| word.as_ref().map_or_else(|| text.clone(), |word| filled(text, word)));
     let texts: Vec<String> = filled.collect::<std::collections::BTreeSet<_>>().into_iter().collect();

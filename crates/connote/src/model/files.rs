@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::Manifest;
 use super::manifest::MANIFEST;
-use crate::encoder::{EncoderConfig, POSITIONS, Transform, Weights, add_smoothing, merge_adapters, quantize};
+use crate::encoder::{
+    EncoderConfig, POSITIONS, Transform, Weight, Weights, add_smoothing, keep_layers, merge_adapters, quantize,
+};
 use crate::pretrained::{CONFIG, Checkpoint, Top};
 use crate::text::{Reader, Reading, Vocabulary};
 use crate::{Error, Result};
@@ -57,13 +59,18 @@ impl ModelFiles {
 
     /// Opens what [`Model::load`](super::Model::load) would. The result holds its base, so saving it exports it.
     pub fn open(name: &str, precision: Precision) -> Result<Self> {
+        Self::stored(name, precision)?.with_base(name, precision).map_err(|error| error.in_model(name))
+    }
+
+    /// The same, but a model of adapters comes without its base, as it is stored.
+    pub fn stored(name: &str, precision: Precision) -> Result<Self> {
         let folder = Path::new(name);
         let files = if name == "fast" {
-            built_in!("fast").and_then(|files| files.with_base(name, precision))
+            built_in!("fast")
         } else if folder.join(MANIFEST).exists() {
-            Self::read(folder).and_then(|files| files.with_base(name, precision))
+            Self::read(folder)
         } else if name == "best" && !folder.join(CONFIG).exists() {
-            built_in!("best").and_then(|files| files.with_base(name, precision))
+            built_in!("best")
         } else if folder.exists() && !folder.join(CONFIG).exists() {
             Err(Error::NoSuchModel {
                 name: name.to_owned(),
@@ -93,7 +100,9 @@ impl ModelFiles {
         let Manifest { base, encoder, includes_base, .. } = &self.manifest;
         let refuse = |reason: String| Err(Error::Unsupported { model: name.to_owned(), reason });
         if *includes_base {
-            return if precision == Precision::Int8 { Ok(self) } else { refuse("it is stored in int8 only".into()) };
+            let is_rounded = self.weights.0.values().any(|weight| matches!(weight, Weight::Int8(_)));
+            let is_whole = precision == Precision::Int8 || !(is_rounded || self.manifest.ensemble.is_some());
+            return if is_whole { Ok(self) } else { refuse("it is stored in int8 only".into()) };
         }
         let top = if encoder.transform == Some(Transform::MaskedLm) { Top::MaskedLm } else { Top::Nothing };
         let mut checkpoint = Checkpoint::open(&base.id, base.commit.as_deref(), top)?;
@@ -101,7 +110,9 @@ impl ModelFiles {
         if checkpoint.base.sha256.is_some() && checkpoint.base.sha256 != base.sha256 {
             return refuse(format!("the weights of its base, {}, are not the ones it was trained on", base.id));
         }
-        let mut weights = loaded?.1;
+        let (mut whole, mut weights) = loaded?;
+        // A BiLSTM may read a layer below the top.
+        keep_layers(&mut whole, &mut weights, encoder.layers, encoder.layers);
         merge_adapters(*encoder, &mut weights, &self.weights)?;
         weights.0.extend(self.weights.0.into_iter().filter(|(name, _)| !name.contains("adapter_")));
         if precision == Precision::Int8 {

@@ -17,6 +17,8 @@ const TOKENIZER: &str = "tokenizer.json";
 const MEMBER: &str = "member-";
 const STAGING: &str = ".connote-";
 
+type ReadFile<'a> = &'a dyn Fn(&str) -> std::io::Result<Vec<u8>>;
+
 /// Whether a model may be saved as `folder`: it is new or empty, or with `overwrite` holds a model and nothing else.
 pub fn check_destination(folder: &Path, overwrite: bool) -> Result<()> {
     if !folder.exists() {
@@ -46,15 +48,26 @@ fn is_a_models(file: &str) -> bool {
 
 impl ModelFiles {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        Self::read_with(folder, "", &fs::read(folder.join(MANIFEST)).map_err(Error::in_file(MANIFEST))?)
+        Self::read_with(&folder.display().to_string(), &|file| fs::read(folder.join(file)))
+    }
+
+    /// From what [`serialize`](Self::serialize) gave.
+    pub fn deserialize(files: &[(&str, &[u8])]) -> Result<Self> {
+        let find = |name: &str| files.iter().find(|file| file.0 == name).map(|file| file.1.to_vec());
+        let read = |name: &str| find(name).ok_or_else(|| std::io::ErrorKind::NotFound.into());
+        Self::read_with("in memory", &read).map_err(|error| error.in_model("in memory"))
+    }
+
+    fn read_with(name: &str, read: ReadFile) -> Result<Self> {
+        Self::read_member(name, read, "", &read(MANIFEST).map_err(Error::in_file(MANIFEST))?)
     }
 
     /// `prefix` starts the names of its files.
-    fn read_with(folder: &Path, prefix: &str, manifest: &[u8]) -> Result<Self> {
-        let manifest = Manifest::parse(manifest, &folder.display().to_string())?;
+    fn read_member(name: &str, read: ReadFile, prefix: &str, manifest: &[u8]) -> Result<Self> {
+        let manifest = Manifest::parse(manifest, name)?;
         let checked = |own: &str| {
             let file = format!("{prefix}{own}");
-            let bytes = fs::read(folder.join(&file)).map_err(Error::in_file(&file))?;
+            let bytes = read(&file).map_err(Error::in_file(&file))?;
             if manifest.sha256.get(own) != Some(&sha256(&bytes)) {
                 return Err(Error::compute(format!("{file} has changed or been cut short since it was saved")));
             }
@@ -63,7 +76,7 @@ impl ModelFiles {
         let members = (0..).map(|number| format!("{MEMBER}{number}."));
         let members = members.take_while(|member| manifest.sha256.contains_key(&format!("{member}{MANIFEST}")));
         let member = |member: String| {
-            Self::read_with(folder, &format!("{prefix}{member}"), &checked(&format!("{member}{MANIFEST}"))?)
+            Self::read_member(name, read, &format!("{prefix}{member}"), &checked(&format!("{member}{MANIFEST}"))?)
         };
         let (members, weights) =
             (members.map(member).collect::<Result<_>>()?, Weights::from_safetensors(&checked(WEIGHTS)?)?);
@@ -86,7 +99,7 @@ impl ModelFiles {
     }
 
     /// Each file's name and bytes, the manifest last.
-    fn serialize(&self) -> Result<Vec<(String, Vec<u8>)>> {
+    pub fn serialize(&self) -> Result<Vec<(String, Vec<u8>)>> {
         let mut files =
             vec![(WEIGHTS.to_owned(), self.weights.to_safetensors()?), (TOKENIZER.to_owned(), self.tokenizer.to_vec())];
         let mut hashed = vec![0, 1];

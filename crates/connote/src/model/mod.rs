@@ -99,10 +99,13 @@ impl Model {
         Self::from_files(&ModelFiles::open(name, precision)?, name)
     }
 
-    /// `name` stands for the model in messages.
+    /// `name` stands for the model in messages. Adapters without their base fetch it.
     pub fn from_files(files: &ModelFiles, name: &str) -> Result<Self> {
         files.manifest.check_is_classifier(name)?;
-        let model = Self::new(files);
+        let model = match files.manifest.includes_base {
+            true => Self::new(files),
+            false => files.clone().with_base(name, Precision::Int8).and_then(|files| Self::new(&files)),
+        };
         // Tensors that do not fit together show it on any text, so it is found out here and not in the middle of a job.
         model.and_then(|model| model.predict(&["a"]).map(|_| model)).map_err(|error| error.in_model(name))
     }

@@ -44,6 +44,8 @@ pub(crate) struct Lesson {
     pub known: Vec<Vec<Option<Vec<f32>>>>,
     /// With none, there is no dropout.
     pub seed: Option<u64>,
+    /// Of a BiLSTM's word vectors.
+    pub input_dropout: f32,
 }
 
 impl Network {

@@ -82,7 +82,10 @@ impl Recurrent {
     }
 
     pub fn forward(&self, sequences: &[&Sequence], lesson: &Lesson) -> Result<Tensor> {
-        let (texts, dropout) = (self.texts(sequences)?, Dropout::new(self.dropout, lesson.seed));
+        let (mut texts, dropout) = (self.texts(sequences)?, Dropout::new(self.dropout, lesson.seed));
+        if lesson.input_dropout > 0.0 {
+            texts.vectors = Dropout::new(lesson.input_dropout, lesson.seed.map(|seed| !seed)).apply(texts.vectors)?;
+        }
         match &self.model {
             Paper::Mpmtl(model) => model.forward(&texts, lesson, &dropout),
             Paper::MiniAsc(model) => model.forward(&texts, &dropout),

@@ -43,7 +43,9 @@ pub(super) fn shards<'a>(
         Some(_) => tokens.div_ceil(BILSTM_TOKENS),
         None => tokens.div_ceil(ENCODER_TOKENS).next_multiple_of(2),
     };
-    rows.chunks(rows.len().div_ceil(count)).map(|rows| Shard::new(rows, loss, random.random())).collect()
+    rows.chunks(rows.len().div_ceil(count))
+        .map(|rows| Shard::new(rows, loss, random.random(), recipe.input_dropout))
+        .collect()
 }
 
 /// MPMTL draws afresh at each step, so that messages pass between a text and its paraphrases. Others draw once.
@@ -59,7 +61,7 @@ fn draw<'a>(example: &'a Example<'a>, recipe: &Recipe, random: &mut ChaCha8Rng) 
 }
 
 impl<'a> Shard<'a> {
-    fn new(rows: &[Row<'a>], loss: &Loss, seed: u64) -> Self {
+    fn new(rows: &[Row<'a>], loss: &Loss, seed: u64, input_dropout: f32) -> Self {
         let (mut sequences, mut draws) = (Vec::<&Sequence>::new(), vec![Vec::new(); rows[0].drawn.len()]);
         for row in rows {
             let first = sequences.len();
@@ -69,8 +71,12 @@ impl<'a> Shard<'a> {
                 sequences.extend(at.is_none().then_some(sequence));
             }
         }
-        let lesson =
-            Lesson { draws, known: rows.iter().map(|row| loss.known(row.example)).collect(), seed: Some(seed) };
+        let lesson = Lesson {
+            draws,
+            known: rows.iter().map(|row| loss.known(row.example)).collect(),
+            seed: Some(seed),
+            input_dropout,
+        };
         Self { sequences, lesson, rows: rows.iter().map(|row| (row.example, row.windows)).collect() }
     }
 }

@@ -21,6 +21,8 @@ pub struct Dataset {
     pub(super) taught: Vec<Vec<Answer>>,
     /// By row. Empty if no row has any.
     pub(super) paraphrases: Vec<Vec<String>>,
+    /// The rows from this one on are the dev rows. With none, a share of all the rows is held out.
+    pub(super) first_dev_row: Option<usize>,
     /// The teacher's.
     pub(super) languages: Vec<String>,
     /// Whether the one head is to start as the language model itself, with its leaning towards common words.
@@ -32,7 +34,7 @@ impl Dataset {
     /// Each row's annotations follow `heads`. Rows with no usable text or no label are left out, with a note.
     pub fn new(heads: &[(String, HeadKind)], mut rows: Vec<LabelledText>) -> Result<Self> {
         let (given, mut notes) = (rows.len(), Vec::new());
-        rows.retain(|row| Status::of(&row.text) == Status::Ok && row.annotations.iter().any(Option::is_some));
+        rows.retain(is_usable);
         if rows.len() < given {
             notes.push(format!(
                 "{} of {given} rows are left out: their text is blank or too long, or they have no label",
@@ -51,6 +53,7 @@ impl Dataset {
             duplicates: duplicates(rows.iter().map(|row| &*row.text)),
             taught: Vec::new(),
             paraphrases: Vec::new(),
+            first_dev_row: None,
             labels_are_words: false,
             languages: Vec::new(),
             notes,
@@ -116,6 +119,7 @@ impl Dataset {
             duplicates: duplicates(texts.iter().map(String::as_str)),
             languages: teacher.languages.clone(),
             paraphrases: Vec::new(),
+            first_dev_row: None,
             labels_are_words: false,
             texts,
             taught,
@@ -132,6 +136,48 @@ impl Dataset {
         let count: usize = self.paraphrases.iter().map(Vec::len).sum();
         self.notes.extend((count > 0).then(|| format!("the rows have {count} paraphrases, which training draws from")));
         self
+    }
+
+    /// Makes `rows` the dev rows, in place of a share of the others. Their annotations are for `heads`, by index.
+    pub fn with_dev_rows(mut self, heads: &[usize], mut rows: Vec<LabelledText>) -> Result<Self> {
+        rows.retain(is_usable);
+        let mut targets = vec![vec![None; self.heads.len()]; rows.len()];
+        for (column, &head) in heads.iter().enumerate() {
+            for (targets, target) in targets.iter_mut().zip(self.known_targets(head, &rows, column)?) {
+                targets[head] = target;
+            }
+        }
+        let first = *self.first_dev_row.get_or_insert(self.texts.len());
+        self.targets.extend(targets);
+        self.texts.extend(rows.into_iter().map(|row| row.text));
+        self.duplicates = duplicates(self.texts.iter().map(String::as_str));
+        let leaking = self.duplicates.iter().filter(|rows| rows[rows.len() - 1] >= first).flatten();
+        match leaking.filter(|&&row| row < first).count() {
+            0 => {}
+            all if all == first => return Err(Error::Data("every training row is also a dev row".into())),
+            some => self.notes.push(format!("{some} rows are not trained on, because the dev rows repeat them")),
+        }
+        Ok(self)
+    }
+
+    /// One column of the rows' annotations as targets for `head`, which must have all their labels.
+    pub(super) fn known_targets(
+        &self,
+        head: usize,
+        rows: &[LabelledText],
+        column: usize,
+    ) -> Result<Vec<Option<Target>>> {
+        let (head, mut labels) = (&self.heads[head], LabelIndex::new(&self.heads[head]));
+        let annotations = rows.iter().map(|row| row.annotations.get(column).and_then(Option::as_ref));
+        let targets = annotations.map(|it| it.map(|it| labels.target(it)).transpose()).collect::<Result<_>>()?;
+        match labels.labels.get(head.labels.len()) {
+            Some(unknown) => Err(Error::Data(format!(
+                "{} has no label {unknown:?}. Its labels are: {}",
+                head.name,
+                head.labels.join(", ")
+            ))),
+            None => Ok(targets),
+        }
     }
 
     pub fn heads(&self) -> &[Head] {
@@ -186,6 +232,10 @@ impl Dataset {
         }
         Ok(())
     }
+}
+
+fn is_usable(row: &LabelledText) -> bool {
+    Status::of(&row.text) == Status::Ok && row.annotations.iter().any(Option::is_some)
 }
 
 fn duplicates<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Vec<usize>> {

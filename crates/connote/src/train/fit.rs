@@ -1,5 +1,6 @@
 //! The training loop.
 
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use candle_core::{Tensor, Var};
@@ -52,6 +53,7 @@ impl Fit<'_> {
         let steps_per_epoch = train_rows.div_ceil(recipe.batch);
         let epochs = recipe.epochs_for(steps_per_epoch);
         let steps = epochs * steps_per_epoch;
+        let chooses_epoch = recipe.patience > 0 && dev_rows >= ROWS_TO_CHOOSE_EPOCH;
 
         let position = Position { run: self.run.clone(), ..Position::default() };
         let mut state = State { position, optimiser: AdamW::new(&variables), best: Vec::new() };
@@ -68,7 +70,10 @@ impl Fit<'_> {
 
         let (mut saved, mut order) = (Instant::now(), Vec::new());
         for step in resumed_at..steps {
-            if state.position.stale_epochs >= recipe.patience {
+            if options.stop.load(Ordering::Relaxed) {
+                return Err(Error::Stopped);
+            }
+            if chooses_epoch && state.position.stale_epochs >= recipe.patience {
                 report(Progress::Note("stopping early: the dev score has stopped rising".into()));
                 break;
             }
@@ -85,7 +90,7 @@ impl Fit<'_> {
 
             if within + 1 == steps_per_epoch {
                 let dev_score = task.dev_score()?;
-                state.end_epoch(dev_score.filter(|_| dev_rows >= ROWS_TO_CHOOSE_EPOCH), &variables)?;
+                state.end_epoch(dev_score.filter(|_| chooses_epoch), &variables)?;
                 report(Progress::Epoch { epoch: epoch + 1, dev_score });
             }
             if let Some(path) = options.checkpoint.as_ref().filter(|_| saved.elapsed() >= options.checkpoint_every) {

@@ -14,13 +14,15 @@ mod supervised;
 mod teacher;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::encoder::Sequence;
 use crate::evaluate::{Scored, main_score};
 use crate::labels::Target;
 use crate::model::Outputs;
-use crate::{Answer, Error, Head, HeadKind, Model, ModelFiles, Precision, Result, WordVectors};
+use crate::{Answer, Error, Head, HeadKind, Model, ModelFiles, Result, WordVectors};
 use setup::Setup;
 
 pub use crate::network::{Bilstm, Design};
@@ -31,16 +33,19 @@ pub(crate) use initial::{add_adapters, initial_weights};
 pub use recipe::{Adapters, HeadRecipe, Recipe, parse_toml};
 pub(crate) use setup::variables;
 
+#[derive(Clone)]
 pub struct Options {
     pub seed: u64,
     /// A file that progress is saved to, and resumed from if it is from the same run.
     pub checkpoint: Option<PathBuf>,
     pub checkpoint_every: Duration,
+    /// Once another thread sets it, training ends with [`Error::Stopped`] at its next step.
+    pub stop: Arc<AtomicBool>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seed: 0, checkpoint: None, checkpoint_every: Duration::from_secs(60) }
+        Self { seed: 0, checkpoint: None, checkpoint_every: Duration::from_secs(60), stop: Arc::default() }
     }
 }
 
@@ -104,7 +109,7 @@ pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dy
         return Err(Error::in_recipe("it names no base. Pass one with --base"));
     }
     recipe.check("in use")?;
-    let words = recipe.bilstm.map(|_| WordVectors::open(&recipe.base)).transpose()?;
+    let words = recipe.bilstm.map(|_| WordVectors::for_recipe(recipe)).transpose()?;
     train_over(words.as_ref(), data, recipe, options, report)
 }
 
@@ -146,7 +151,7 @@ fn train_over(
             dev.iter().chain(&train).flat_map(|example| example.paraphrases.iter().chain([&example.windows]));
         words.frozen.remember(&versions.flatten().collect::<Vec<_>>())?;
     }
-    let run = fingerprint(&(data, recipe, options.seed, &setup.manifest));
+    let run = fingerprint(&(data, recipe, options.seed, &setup.manifest, &setup.from));
     let loss = loss::Loss::new(&setup.manifest.heads, &train, recipe.balance);
     let task = supervised::Supervised { model: &setup.model, recipe, loss, train: &train, dev: &dev };
     Fit { task: &task, trainable: &setup.trainable, recipe, options, run }.run(report)?;
@@ -158,7 +163,7 @@ fn train_over(
     // Calibration and the summary use the model exactly as it will be loaded.
     let model = match words {
         Some(words) => words.model(&files)?,
-        None => Model::from_files(&files.clone().with_base(&recipe.base, Precision::Int8)?, &recipe.base)?,
+        None => Model::from_files(&files, &recipe.base)?,
     };
     let outputs = outputs(&model, &dev)?;
     let (heads, mut summary) = (&mut files.manifest.heads, Vec::new());
@@ -168,7 +173,7 @@ fn train_over(
             continue;
         }
         // A student has learnt its teacher's confidence. Fitted to the teacher's verdicts, it would be too sure.
-        if data.taught.is_empty() {
+        if data.taught.is_empty() || data.first_dev_row.is_some() {
             calibrate::calibrate(heads, head, &rows);
         }
         let commonest =

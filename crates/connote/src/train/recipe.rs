@@ -25,13 +25,15 @@ const BUILT_IN: &[(&str, &str)] =
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
     pub base: String,
+    /// A model that was trained on this base in this way, to be trained further.
+    pub from: Option<String>,
     /// With none, the whole encoder but its word table is tuned.
     pub adapters: Option<Adapters>,
     /// With one, the base is frozen, and gives word vectors to a BiLSTM.
     pub bilstm: Option<Bilstm>,
     /// The sizes of a language model that starts from no base.
     pub decoder: Option<Sizes>,
-    /// Keeps only this many of the base's layers.
+    /// Keeps only this many of the base's layers: evenly spaced, or for a BiLSTM the first.
     pub layers: Option<usize>,
     /// Texts in other languages are refused. By default there are none, and a student has its teacher's.
     pub languages: Option<Vec<String>>,
@@ -48,6 +50,7 @@ pub struct Recipe {
     pub min_steps: usize,
     /// A large one gets fewer, down to one, to stay within this many.
     pub max_steps: Option<usize>,
+    /// With 0, every epoch runs and the last is kept.
     pub patience: usize,
     pub batch: usize,
     pub learning_rate: f32,
@@ -57,6 +60,8 @@ pub struct Recipe {
     pub weight_decay: f32,
     pub clip: f32,
     pub balance: f32,
+    /// The share of the numbers in a BiLSTM's word vectors that each step zeroes.
+    pub input_dropout: f32,
     /// How often a text that has paraphrases is read as it is.
     pub original_share: f64,
     pub dev_share: f32,
@@ -85,6 +90,7 @@ impl Default for Recipe {
     fn default() -> Self {
         Self {
             base: String::new(),
+            from: None,
             adapters: None,
             bilstm: None,
             decoder: None,
@@ -109,6 +115,7 @@ impl Default for Recipe {
             weight_decay: 0.01,
             clip: 1.0,
             balance: 0.5,
+            input_dropout: 0.0,
             original_share: 0.6,
             dev_share: 0.1,
             max_dev_rows: 1000,
@@ -158,7 +165,7 @@ impl Recipe {
         let share = |value: f32| (0.0..=1.0).contains(&value);
         let has_gap = |template: &String| template.matches(TEMPLATE_GAP).count() == 1;
         let rules = [
-            (self.epochs > 0 && self.batch > 0 && self.patience > 0, "epochs, batch and patience must be at least 1"),
+            (self.epochs > 0 && self.batch > 0, "epochs and batch must be at least 1"),
             ((1..=MOST_STEPS).contains(&self.message_steps), "message_steps must be from 1 to 16"),
             ((1..=1024).contains(&adapters.rank), "adapters.rank must be from 1 to 1024"),
             (
@@ -178,16 +185,17 @@ impl Recipe {
                 self.languages.iter().all(|codes| codes.is_empty() || *codes == [ENGLISH]),
                 "languages must be [] or [\"en\"]",
             ),
-            (
-                self.bilstm.is_none() || (self.adapters.is_none() && self.layers.is_none()),
-                "a BiLSTM's base is frozen and whole, so it takes neither adapters nor layers",
-            ),
+            (self.bilstm.is_none() || self.adapters.is_none(), "a BiLSTM's base is frozen, so it takes no adapters"),
             (
                 [bilstm.hidden, bilstm.filters, bilstm.dense].iter().all(|size| (1..=2048).contains(size))
                     && (1..=16).contains(&bilstm.widths),
                 "a BiLSTM's sizes must be from 1 to 2048, and its widths from 1 to 16",
             ),
-            ((0.0..1.0).contains(&bilstm.dropout), "bilstm.dropout must be from 0 to under 1"),
+            (self.from.is_none() || self.bilstm.is_none(), "a BiLSTM cannot start from another model"),
+            (
+                [bilstm.dropout, self.input_dropout].iter().all(|rate| (0.0..1.0).contains(rate)),
+                "bilstm.dropout and input_dropout must be from 0 to under 1",
+            ),
             (bilstm.design == Design::Mtl || self.message_steps == 1, "of the BiLSTMs, only mtl passes messages"),
             (
                 self.decoder.is_none_or(Sizes::are_usable),

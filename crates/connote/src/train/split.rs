@@ -14,6 +14,13 @@ const MOST_DEV_REPEATS: usize = 10;
 
 /// The training rows, shuffled, and the dev rows.
 pub(super) fn split(data: &Dataset, recipe: &Recipe, seed: u64) -> (Vec<usize>, Vec<usize>) {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    if let Some(first) = data.first_dev_row {
+        let mut train: Vec<usize> =
+            data.duplicates.iter().filter(|rows| rows.iter().all(|&row| row < first)).flatten().copied().collect();
+        train.shuffle(&mut random);
+        return (train, (first..data.texts.len()).collect());
+    }
     let counts: Vec<Vec<usize>> = (0..data.heads.len()).map(|head| data.counts(head)).collect();
     // A text's stratum is its rarest label: the count, the head and the label.
     let rarest = |rows: &[usize]| {
@@ -23,7 +30,7 @@ pub(super) fn split(data: &Dataset, recipe: &Recipe, seed: u64) -> (Vec<usize>, 
         labels.map(|(head, label)| (counts[head][label], head, label)).min()
     };
     let mut strata: BTreeMap<_, Vec<&[usize]>> = BTreeMap::new();
-    let (mut train, mut dev, mut random) = (Vec::new(), Vec::new(), ChaCha8Rng::seed_from_u64(seed));
+    let (mut train, mut dev) = (Vec::new(), Vec::new());
     for rows in &data.duplicates {
         if rows.len() > MOST_DEV_REPEATS {
             train.extend(rows);

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::{Dataset, Progress};
 use crate::cache::Cache;
-use crate::labels::{LabelIndex, Target};
-use crate::{Answer, Error, LabelledText, Model, Prediction, Result, Status};
+use crate::labels::Target;
+use crate::{Answer, LabelledText, Model, Prediction, Result, Status};
 
 type Scores = Vec<Vec<f32>>;
 
@@ -41,14 +41,8 @@ impl Dataset {
     /// Each row's annotations are for `heads`, which are indices of the teacher's.
     pub fn with_true_answers(mut self, heads: &[usize], rows: &[LabelledText]) -> Result<Self> {
         for (column, &index) in heads.iter().enumerate() {
-            let (head, mut labels) = (&self.heads[index], LabelIndex::new(&self.heads[index]));
-            let given = rows.iter().filter_map(|row| Some((&row.text, row.annotations.get(column)?.as_ref()?)));
-            let given = given
-                .map(|(text, annotation)| Ok((text, labels.target(annotation)?)))
-                .collect::<Result<HashMap<_, _>>>()?;
-            if let Some(unknown) = labels.labels.get(head.labels.len()) {
-                return Err(Error::Data(format!("the teacher's {} has no label {unknown:?}", head.name)));
-            }
+            let given = rows.iter().zip(self.known_targets(index, rows, column)?);
+            let given: HashMap<_, _> = given.filter_map(|(row, target)| Some((&row.text, target?))).collect();
             for ((text, answers), targets) in self.texts.iter().zip(&mut self.taught).zip(&mut self.targets) {
                 let Some(target) = given.get(text) else { continue };
                 for (label, score) in answers[index].scores.iter_mut().enumerate() {

@@ -29,6 +29,13 @@ impl Setup {
         let mut weights = initial_weights(parameters, &mut ChaCha8Rng::seed_from_u64(seed))?;
         let trainable = variables(&mut weights, |_| true)?;
         let model = words.model_of(&manifest, &weights)?;
-        Ok(Self { manifest, model, trainable, frozen: words.saved.clone(), tokenizer: words.tokenizer.clone() })
+        Ok(Self {
+            manifest,
+            model,
+            trainable,
+            from: None,
+            frozen: words.saved.clone(),
+            tokenizer: words.tokenizer.clone(),
+        })
     }
 }

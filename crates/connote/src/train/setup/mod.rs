@@ -1,6 +1,7 @@
 //! Turns a pretrained checkpoint into a network with trainable weights, and that network into a model's files.
 
 mod bilstm;
+mod earlier;
 mod transformer;
 
 use candle_core::Var;
@@ -21,6 +22,8 @@ pub(super) struct Setup {
     /// Reads the variables in `trainable`, so it changes as they do.
     pub model: Model,
     pub trainable: Vec<(String, Var)>,
+    /// The hash of the model that it starts from, if that is not the base.
+    pub from: Option<String>,
     /// What is saved besides.
     frozen: Weights,
     tokenizer: Vec<u8>,

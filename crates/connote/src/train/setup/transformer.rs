@@ -4,6 +4,7 @@ use candle_core::{DType, Device, IndexOp, Tensor};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+use super::earlier::Earlier;
 use super::{SAMPLE_TOKENS, Setup, is_head, reading, sample, variables};
 use crate::cloze::start_as_words;
 use crate::encoder::{POSITIONS, Sequence, WORDS, add_smoothing, keep_layers, quantize, round_words};
@@ -31,7 +32,8 @@ impl Setup {
         }
         let ((mut encoder, mut weights), tokenizer) = (checkpoint.load_hashed(top)?, checkpoint.tokenizer_json()?);
         if let Some(count) = recipe.layers.filter(|&count| count < encoder.layers) {
-            keep_layers(&mut encoder, &mut weights, count);
+            let all = encoder.layers;
+            keep_layers(&mut encoder, &mut weights, count, all);
         }
 
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
@@ -40,7 +42,8 @@ impl Setup {
         let mut manifest = Manifest::new(checkpoint.base.clone(), encoder, reading, heads);
         manifest.includes_base = recipe.adapters.is_none();
         manifest.languages = recipe.languages_for(data);
-        let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(Error::in_recipe)?;
+        let earlier = recipe.from.as_ref().map(|name| Earlier::open(name, recipe, &mut manifest)).transpose()?;
+        let reader = Reader::new(vocabulary, manifest.reading, &manifest.heads).map_err(Error::in_recipe)?;
         let windows = rows.iter().take(SAMPLE_TOKENS / 3).map(|&row| reader.sequences(&data.texts[row]));
         let sample = sample(windows.collect::<Result<Vec<_>>>()?.iter().flatten());
 
@@ -62,10 +65,14 @@ impl Setup {
             Some(adapters) => {
                 add_smoothing(encoder, &mut weights, &sample)?;
                 add_adapters(&mut weights, encoder.layers, adapters, &mut random)?;
+                earlier.iter().try_for_each(|earlier| earlier.restore(&mut weights))?;
                 quantize(encoder, &mut weights)?;
             }
-            // The word table stays frozen: most of its rows would get no gradient, and drift from those that do.
-            None => round_words(&mut weights)?,
+            None => {
+                earlier.iter().try_for_each(|earlier| earlier.restore(&mut weights))?;
+                // The word table stays frozen: most of its rows would get no gradient, and drift from those that do.
+                round_words(&mut weights)?;
+            }
         }
 
         let is_trained = |name: &str| match recipe.adapters {
@@ -76,19 +83,19 @@ impl Setup {
         let (network, mut frozen) = (Network::new(&manifest, &weights)?, weights);
         let is_saved = |name: &str| manifest.includes_base || name.ends_with(".smoothing") || name == "adapter_scale";
         frozen.0.retain(|name, _| is_saved(name) && !is_trained(name));
-        let setup =
-            Self { model: Model::from_parts(&manifest, reader, network), manifest, trainable, frozen, tokenizer };
+        let (model, from) = (Model::from_parts(&manifest, reader, network), earlier.as_ref().map(Earlier::hash));
+        let setup = Self { model, manifest, trainable, from, frozen, tokenizer };
         if !data.labels_are_words {
-            setup.centre_heads(data, &sample)?;
+            setup.centre_heads(data, &sample, |head| !earlier.as_ref().is_some_and(|it| it.has_head(head)))?;
         }
         Ok(setup)
     }
 
     /// Sets each output's bias so that its mean starts at the label's prior, however common the label's word is.
-    fn centre_heads(&self, data: &Dataset, sample: &[Sequence]) -> Result<()> {
+    fn centre_heads(&self, data: &Dataset, sample: &[Sequence], is_new: impl Fn(usize) -> bool) -> Result<()> {
         let outputs = Tensor::new(self.model.network.run(&sample.iter().collect::<Vec<_>>())?, &Device::Cpu)?;
         let means = outputs.mean(0)?;
-        for (index, head) in self.manifest.heads.iter().enumerate() {
+        for (index, head) in self.manifest.heads.iter().enumerate().filter(|(index, _)| is_new(*index)) {
             let rows = data.targets.iter().filter(|row| row[index].is_some()).count();
             let log_odds = |count: usize| ((count + 1) as f32 / (rows - count + 1) as f32).ln();
             let priors = match head.kind {

@@ -1,0 +1,33 @@
+//! The exception for each of the libraries' errors.
+
+use std::fmt::Display;
+use std::io;
+
+use connote::Error as Fault;
+use pyo3::exceptions::PyFileExistsError;
+use pyo3::{PyErr, import_exception};
+
+import_exception!(connote.errors, Error);
+import_exception!(connote.errors, DataError);
+import_exception!(connote.errors, DownloadError);
+import_exception!(connote.errors, ModelError);
+import_exception!(connote.errors, ModelNotFoundError);
+import_exception!(connote.errors, RecipeError);
+
+pub fn raised(fault: Fault) -> PyErr {
+    let message = fault.to_string();
+    match fault {
+        Fault::Io { cause, .. } => io::Error::new(cause.kind(), message).into(),
+        Fault::Exists { .. } => PyFileExistsError::new_err(message),
+        Fault::NoSuchModel { .. } => ModelNotFoundError::new_err(message),
+        Fault::Download { .. } => DownloadError::new_err(message),
+        Fault::Damaged { .. } | Fault::TooNew { .. } | Fault::Unsupported { .. } => ModelError::new_err(message),
+        Fault::Recipe { .. } => RecipeError::new_err(message),
+        Fault::Data(_) => DataError::new_err(message),
+        Fault::Translator { .. } | Fault::Stopped | Fault::Compute(_) => Error::new_err(message),
+    }
+}
+
+pub fn bad_data(cause: impl Display) -> PyErr {
+    DataError::new_err(cause.to_string())
+}

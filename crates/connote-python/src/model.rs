@@ -1,0 +1,151 @@
+//! A loaded model, with the files that it can be saved or pickled as.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use connote::{Error, HeadKind, ModelFiles, OwnLabels, Precision, Prediction};
+use connote_jobs::label::{Cache, Settings};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use rayon::prelude::*;
+
+use crate::columns::Columns;
+use crate::errors::{bad_data, raised};
+use crate::pool;
+use crate::texts::{Chunk, for_each_chunk};
+
+/// After Ctrl-C, each thread finishes at most this many texts.
+const PIECE: usize = 32;
+
+#[pyclass(frozen, module = "connote._native")]
+pub struct Model {
+    pub model: Arc<connote::Model>,
+    files: ModelFiles,
+    threads: usize,
+}
+
+impl Model {
+    /// `make` runs on threads of its own.
+    pub fn new(
+        py: Python,
+        name: String,
+        any_language: bool,
+        threads: usize,
+        make: impl FnOnce(pool::Stop) -> connote::Result<ModelFiles> + Send + 'static,
+    ) -> PyResult<Self> {
+        pool::run(py, &pool::own(threads)?, move |stop| {
+            let files = make(stop)?;
+            let model = connote::Model::from_files(&files, &name)?;
+            Ok(Self { model: Arc::new(if any_language { model.for_any_language() } else { model }), files, threads })
+        })
+    }
+
+    /// Gives `take` each chunk of `source`'s texts with its predictions. A repeated text is scored once.
+    pub fn label(
+        &self,
+        source: &Bound<PyAny>,
+        explain: bool,
+        mut take: impl FnMut(&[&str], Vec<Prediction>) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let (py, mut kept) = (source.py(), Cache::default());
+        for_each_chunk(source, |chunk: Chunk| {
+            let (model, mut cache) = (self.model.clone(), std::mem::take(&mut kept));
+            let (chunk, predictions, cache) = pool::run(py, &*pool::shared(py, self.threads)?, move |stop| {
+                let piece = |texts: &[&str]| match (stop.load(Ordering::Relaxed), explain) {
+                    (true, _) => Err(Error::Stopped),
+                    (_, true) => model.explain(texts),
+                    (_, false) => model.predict(texts),
+                };
+                let predictions = cache.predictions(&chunk.texts(), |new| {
+                    let pieces = new.par_chunks(PIECE).map(piece).collect::<connote::Result<Vec<_>>>()?;
+                    Ok(pieces.into_iter().flatten().collect())
+                })?;
+                Ok((chunk, predictions, cache))
+            })?;
+            kept = cache;
+            take(&chunk.texts(), predictions)
+        })
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[staticmethod]
+    fn open(py: Python, name: String, any_language: bool, threads: usize) -> PyResult<Self> {
+        Self::new(py, name.clone(), any_language, threads, move |_| ModelFiles::stored(&name, Precision::Int8))
+    }
+
+    #[staticmethod]
+    fn for_labels(
+        py: Python,
+        labels: Vec<(String, Vec<String>)>,
+        base: Option<String>,
+        template: Option<String>,
+        any_language: bool,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let usual = OwnLabels::new(labels);
+        let own = OwnLabels { base: base.unwrap_or(usual.base), template: template.unwrap_or(usual.template), ..usual };
+        Self::new(py, own.base.clone(), any_language, threads, move |_| ModelFiles::for_labels(&own, Precision::Int8))
+    }
+
+    #[staticmethod]
+    fn deserialize(
+        py: Python,
+        files: Vec<(String, Bound<PyBytes>)>,
+        any_language: bool,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let files: Vec<(&str, &[u8])> = files.iter().map(|(name, bytes)| (&**name, bytes.as_bytes())).collect();
+        let files = py.detach(|| ModelFiles::deserialize(&files));
+        Self::new(py, "that was pickled".into(), any_language, threads, |_| files)
+    }
+
+    fn serialize(&self, py: Python) -> PyResult<Vec<(String, Vec<u8>)>> {
+        py.detach(|| self.files.serialize()).map_err(raised)
+    }
+
+    fn save(&self, py: Python, folder: PathBuf, overwrite: bool) -> PyResult<()> {
+        py.detach(|| self.files.save(&folder, overwrite)).map_err(raised)
+    }
+
+    fn hash(&self) -> &str {
+        self.model.hash()
+    }
+
+    /// Each head's name, kind and labels.
+    fn heads(&self) -> Vec<(&str, &str, Vec<String>)> {
+        let kind = |kind| match kind {
+            HeadKind::SingleLabel => "single_label",
+            HeadKind::MultiLabel => "multi_label",
+            HeadKind::Numeric => "numeric",
+        };
+        self.model.heads().iter().map(|head| (&*head.name, kind(head.kind), head.labels.clone())).collect()
+    }
+
+    /// Calls `take` with each chunk's texts, and its predictions as the server's JSON.
+    fn predict(&self, source: &Bound<PyAny>, explain: bool, take: &Bound<PyAny>) -> PyResult<()> {
+        self.label(source, explain, |texts, predictions| {
+            let described = (texts.iter().zip(&predictions)).map(|(text, prediction)| {
+                connote_server::describe(self.model.heads(), prediction, explain.then_some(text))
+            });
+            take.call1((texts, serde_json::to_string(&described.collect::<Vec<_>>()).map_err(bad_data)?)).map(drop)
+        })
+    }
+
+    /// `existing` names the columns that the new ones will stand beside.
+    fn columns(
+        &self,
+        source: &Bound<PyAny>,
+        existing: Vec<String>,
+        prefix: String,
+        scores: bool,
+        explain: bool,
+    ) -> PyResult<Columns> {
+        let heads = self.model.heads();
+        let mut columns = Columns::new(&existing, heads, &Settings { prefix, scores, explain, ..Settings::default() })?;
+        self.label(source, explain, |texts, predictions| columns.add(heads, texts, &predictions).map_err(bad_data))?;
+        Ok(columns)
+    }
+}

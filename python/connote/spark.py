@@ -1,0 +1,63 @@
+"""Labels a Spark DataFrame. connote must be installed on the executors."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import ArrayType, MapType, StructType
+
+from . import _frames
+from ._model import Model, Path, Stored, load, restore
+from .errors import DataError
+
+# A Python worker outlives its task, and keeps the latest model for the next.
+_loaded: dict[tuple[str, bool, int], Model] = {}
+_loading = threading.Lock()
+
+
+def predict(
+    df: DataFrame,
+    text: str = "text",
+    model: Model | Path = "fast",
+    *,
+    scores: bool = False,
+    explain: bool = False,
+    prefix: str = "pred_",
+) -> DataFrame:
+    """`df` with the columns that `connote predict` adds. A model is read on the driver, and sent to the executors."""
+    ready = model if isinstance(model, Model) else load(model)
+    _frames.column(dict.fromkeys(df.columns), text)
+    if isinstance(df.schema[text].dataType, ArrayType | MapType | StructType):
+        raise TypeError(f"the column {text!r} is {df.schema[text].dataType.simpleString()}, not text")
+    # Mistakes are found here, and not in a task.
+    added = pa.table(ready._native.columns([], df.columns, prefix, scores, explain)).schema
+    if clashes := set(map(str.lower, df.columns)) & set(map(str.lower, added.names)):
+        raise DataError(f"Spark ignores letter case, and there is already a column {clashes.pop()!r}. Pass a prefix")
+    schema = StructType([*df.schema, *from_arrow_schema(added)])
+    stored, identity = ready._stored(), (ready.hash, ready._any_language)
+
+    def label(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            yield _workers_model(stored, *identity).predict_frame(
+                batch, text, scores=scores, explain=explain, prefix=prefix
+            )
+
+    return df.mapInArrow(label, schema)
+
+
+def _workers_model(stored: Stored, expected: str, any_language: bool) -> Model:
+    task = TaskContext.get()
+    key = (expected, any_language, max(1, int(task.cpus())) if task else 1)
+    with _loading:
+        if key not in _loaded:
+            _loaded.clear()
+            model = restore(stored, any_language, threads=key[2])
+            if isinstance(stored, str) and model.hash != expected:
+                raise RuntimeError(f"an executor's {stored} is not the driver's. Install one version of connote on all")
+            _loaded[key] = model
+        return _loaded[key]
