@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .errors import DataError
@@ -22,13 +22,22 @@ def is_frame(value: object) -> bool:
     return bool(library(value)) and len(getattr(value, "shape", ())) == 2
 
 
+def is_one(value: object) -> bool:
+    """Whether it is a cell, and not a column."""
+    if isinstance(value, str | bytes | bytearray) or hasattr(type(value), "as_py"):
+        return True
+    return not any(hasattr(type(value), method) for method in ["__iter__", "__len__", "collect"])
+
+
 def as_text(value: object) -> str:
     """A cell as a CSV file would hold it. Every kind of missing value is blank."""
     if isinstance(value, str):
         return value
+    if hasattr(value, "as_py"):
+        return as_text(value.as_py())
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="replace")
-    if isinstance(value, Iterable):
+    if not is_one(value):
         raise TypeError(f"a text must be a string, not a {type(value).__name__}")
     if value is None or type(value).__name__ == "NAType" or value != value:
         return ""
@@ -39,13 +48,17 @@ def texts(column: Any) -> _Texts:
     """A column that Arrow holds is passed as it is."""
     if isinstance(column, list | tuple):
         return map(as_text, column)
-    if is_frame(column) or isinstance(column, Mapping) or hasattr(column, "collect"):
+    if is_frame(column) or isinstance(column, Mapping) or hasattr(type(column), "collect"):
         raise TypeError(f"expected texts, not a {type(column).__name__}. Pass one column, or use predict_frame")
     source: _Texts
     kind = library(column)
-    if kind == "polars" and column.dtype != importlib.import_module("polars").Object:
+    # Numbers and dates go by way of Python, so that they read the same whichever library holds them.
+    held = str(getattr(column, "type" if kind == "pyarrow" else "dtype", "")).lower() if kind else ""
+    if not any(name in held for name in ["str", "binary", "categorical", "enum"]):
+        source = map(as_text, values(column))
+    elif kind == "polars":
         source = column.to_frame()
-    elif kind == "pyarrow" or (kind == "pandas" and getattr(column.dtype, "storage", "") == "pyarrow"):
+    elif kind == "pyarrow" or getattr(column.dtype, "storage", "") == "pyarrow":
         source = importlib.import_module("pyarrow").table({"text": getattr(column, "array", column)})
     else:
         source = map(as_text, column)
@@ -66,11 +79,16 @@ def names(frame: Any) -> list[Any]:
 
 
 def column(frame: Any, name: object) -> Any:
-    known = names(frame)
+    if not isinstance(name, Hashable):
+        raise TypeError(f"expected a column's name, not a {type(name).__name__}")
+    # pandas lets ("text", "") be called "text".
+    known = [it[0] if isinstance(it, tuple) and it != name and not any(it[1:]) else it for it in names(frame)]
     if name not in known:
         raise DataError(f"there is no column {name!r}. The columns are: {', '.join(map(str, known))}")
     if known.count(name) > 1:
         raise DataError(f"several columns are named {name!r}. Rename all but one")
+    if is_one(frame[name]):
+        raise TypeError(f"the column {name!r} is one value. Put it in a list")
     return frame[name]
 
 

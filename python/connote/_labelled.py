@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import json
-import os
+import operator
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _frames, _native
-from ._model import Model, Path, load, thread_count
+from ._model import Model, Path, load, path, thread_count
 from .errors import DataError, DataWarning
 
 if TYPE_CHECKING:
     from ._native import _Column, _Settings
 
 # A column, several, or each head's column by the head's name.
-Heads = str | Iterable[str] | Mapping[str, Any]
+Heads = str | int | Iterable[Any] | Mapping[str, Any] | None
 
 
 def train(
     frame: Any,
     text: Any = "text",
-    label: Heads = (),
+    label: Heads = None,
     *,
-    multi_label: Heads = (),
-    numeric: Heads = (),
+    multi_label: Heads = None,
+    numeric: Heads = None,
     recipe: Path = "balanced",
     base: Path | None = None,
     start_from: Path | None = None,
@@ -36,13 +36,15 @@ def train(
     progress: bool = True,
 ) -> Model:
     """Learns labels from a pandas, Polars or Arrow table, or a dict of columns, as `connote train` does from a file."""
+    if not 0 <= operator.index(seed) < 2**64:
+        raise ValueError(f"the seed must be a whole number from 0, not {seed}")
     settings: _Settings = {
-        "recipe": os.fspath(recipe),
-        "base": None if base is None else os.fspath(base),
-        "start_from": None if start_from is None else os.fspath(start_from),
+        "recipe": path(recipe),
+        "base": None if base is None else path(base),
+        "start_from": None if start_from is None else path(start_from),
         "seed": seed,
         "threads": thread_count(threads),
-        "output": output,
+        "output": None if output is None else path(output),
         "overwrite": overwrite,
         "progress": progress,
     }
@@ -52,10 +54,10 @@ def train(
     return Model(trained, threads=threads)
 
 
-def evaluate(model: Model | Path, frame: Any, text: Any = "text", label: Heads = ()) -> dict[str, Any]:
+def evaluate(model: Model | Path, frame: Any, text: Any = "text", label: Heads = None) -> dict[str, Any]:
     """The scores that `connote eval --json` gives. By default, of each head that `frame` has a column for."""
     model = model if isinstance(model, Model) else load(model)
-    heads = label or [head.name for head in model.heads if head.name in _frames.names(frame)]
+    heads = [head.name for head in model.heads if head.name in _frames.names(frame)] if label is None else label
     texts = _frames.texts(_frames.column(frame, text))
     scores: dict[str, Any] = json.loads(_native.evaluate(model._native, texts, _columns(frame, any=heads)))
     return scores
@@ -64,7 +66,9 @@ def evaluate(model: Model | Path, frame: Any, text: Any = "text", label: Heads =
 def _columns(frame: Any, **by_kind: Heads) -> list[_Column]:
     columns: list[_Column] = []
     for kind, heads in by_kind.items():
-        names = [heads] if isinstance(heads, str) else heads
+        if type(heads).__name__ == "Series":
+            raise TypeError("expected the names of the columns of labels, not a Series")
+        names = [] if heads is None else [heads] if isinstance(heads, str | int) else heads
         for head, column in (names if isinstance(names, Mapping) else {name: name for name in names}).items():
             columns.append((str(head), kind, list(map(_cell, _frames.values(_frames.column(frame, column))))))
     named = [head for head, _, _ in columns]

@@ -64,10 +64,7 @@ class Model:
                 found.append(Prediction(fields))
                 found[-1].text = text
 
-        is_one = isinstance(texts, str | bytes | bytearray) or not (
-            isinstance(texts, Iterable) or _frames.library(texts)
-        )
-        is_one = is_one or type(texts).__name__ in ("NAType", "NaTType")
+        is_one = _frames.is_one(texts)
         self._native.predict(_frames.texts([texts] if is_one else texts), explain, take)
         return found[0] if is_one else found
 
@@ -84,7 +81,7 @@ class Model:
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
         """Writes a folder that `load` and `connote --model` take."""
-        self._native.save(folder, overwrite)
+        self._native.save(path(folder), overwrite)
 
     def _stored(self) -> Stored:
         return self._name or self._native.serialize()
@@ -101,6 +98,11 @@ def restore(stored: Stored, any_language: bool, threads: int | None) -> Model:
     if isinstance(stored, str):
         return load(stored, any_language=any_language, threads=threads)
     return Model(_native.Model.deserialize(stored, any_language, thread_count(threads)), None, any_language, threads)
+
+
+def path(given: Path) -> str:
+    """No shell has read it, so `~` is expanded here."""
+    return os.path.expanduser(given)  # noqa: PTH111 (pathlib is slow to import)
 
 
 def thread_count(threads: int | None) -> int:
@@ -123,7 +125,7 @@ def load(
 
     With `labels`, your own categories or words for each, a masked language model chooses among them with no training.
     """
-    name, count = None if name_or_path is None else os.fspath(name_or_path), thread_count(threads)
+    name, count = None if name_or_path is None else path(name_or_path), thread_count(threads)
     # A path is a folder, whatever its name.
     if name in ("fast", "best") and not isinstance(name_or_path, str):
         name = f"./{name}"

@@ -12,7 +12,6 @@ class Prediction(dict[str, Any]):
     An answer has `label` and `confidence`, or `labels`, or `value`; `scores`; and from `explain`, `evidence`.
     """
 
-    __slots__ = ("text",)
     text: str
 
     def _repr_html_(self) -> str:

@@ -35,6 +35,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Classifier:
         y = column_or_1d(y, warn=True)
+        if any(not _frames.as_text(label).strip() for label in y):
+            raise DataError("some rows have no class. Leave them out")
         check_classification_targets(y)
         self.classes_, rows, counts = np.unique(y, return_inverse=True, return_counts=True)
         self.class_prior_ = counts / counts.sum()
@@ -62,7 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _names(self) -> list[str]:
-        return [_frames.as_text(name) or "blank" for name in self.classes_]
+        return [_frames.as_text(name) for name in self.classes_]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -109,7 +109,6 @@ def second_pass(data: Path, both: Sets, student: Sets) -> tuple[Sets, Sets, list
         "reviews": reviews.take(300),
         "tweet-sentiment": tweets.take(1200),
         "written": [*written.take(2000), *sets.written("written/student")],
-        "written-unlabelled": random.Random(0).sample(list(sets.written_unlabelled()), 6000),
     }
     return both, student, dev
 

@@ -73,6 +73,8 @@ def test_a_string_gives_one_prediction_and_any_iterable_a_list(fast):
         *(pd.Series(TEXTS, dtype=dtype) for dtype in [object, "category", "string[python]", "string[pyarrow]"]),
         pd.Series(TEXTS, dtype=pd.ArrowDtype(pa.string())),
         pd.Index(TEXTS),
+        pd.Series(TEXTS, index=["collect", "as_py", "shape", "dtype"]),
+        list(pa.array(TEXTS)),
         *(pl.Series(TEXTS, dtype=dtype) for dtype in [pl.String, pl.Categorical, pl.Object]),
         *(pa.array(TEXTS, kind) for kind in [pa.string(), pa.large_string(), pa.string_view(), pa.binary()]),
         pa.chunked_array([TEXTS[:1], [], TEXTS[1:]], pa.string()).dictionary_encode(),
@@ -85,9 +87,16 @@ def test_a_string_gives_one_prediction_and_any_iterable_a_list(fast):
 def test_every_kind_of_missing_value_is_empty(fast):
     missing = [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT, "", "  "]
     assert fast.predict(missing) == [fast.predict(one) for one in missing] == [{"status": "empty"}] * len(missing)
-    for column in [pa.nulls(2), pl.Series([float("nan"), None]), pd.Series([np.nan, np.nan])]:
+    for column in [pa.nulls(2), pl.Series([None, None]), pl.Series([float("nan"), None]), pd.Series([np.nan, np.nan])]:
         assert fast.predict(column) == [{"status": "empty"}] * 2
     assert fast.predict([42, 42.0, datetime.date(2024, 1, 2)]) == fast.predict(["42", "42", "2024-01-02"])
+
+
+def test_a_value_reads_the_same_whichever_library_holds_it(fast):
+    for value in [5.0, 2**40, True, b"caf\xe9 was awful", datetime.datetime(2024, 1, 2, 3, 4)]:
+        expected = fast.predict(value)
+        for column in [pd.Series([value]), pl.Series([value]), pa.array([value])]:
+            assert [fast.predict(column)[0].text, fast.predict(column[0]).text] == [expected.text] * 2
 
 
 def test_pandas_keeps_its_index_and_is_not_changed(fast):
@@ -131,11 +140,13 @@ def test_mistakes_raise_specific_exceptions(fast, tmp_path):
         (lambda: connote.load(threads=0), ValueError, "threads"),
         (lambda: connote.load("fast", labels=["a", "b"]), ValueError, "labels of its own"),
         (lambda: connote.load(labels=["a"]), connote.DataError, "two or more"),
-        (lambda: fast.save(tmp_path), FileExistsError, "overwrite"),
+        (lambda: fast.save(tmp_path), FileExistsError, "overwrite=True"),
         (lambda: fast.predict(frame), TypeError, "predict_frame"),
         (lambda: fast.predict({"a": "b"}), TypeError, "dict"),
         (lambda: fast.predict([["a"]]), TypeError, "list"),
         (lambda: fast.predict(pa.array([["a"]])), TypeError, "not text"),
+        (lambda: fast.predict_frame({"text": "a"}), TypeError, "one value"),
+        (lambda: fast.predict_frame(frame, frame.Comments), TypeError, "column's name"),
         (lambda: fast.predict_frame(frame), connote.DataError, "The columns are: Comments"),
         (lambda: fast.predict_frame(pl.LazyFrame({"text": ["a"]})), TypeError, "collect"),
         (lambda: fast.predict_frame(pd.concat([frame, frame], axis=1), "Comments"), connote.DataError, "several"),

@@ -15,7 +15,7 @@ import_exception!(connote.errors, ModelNotFoundError);
 import_exception!(connote.errors, RecipeError);
 
 pub fn raised(fault: Fault) -> PyErr {
-    let message = fault.to_string();
+    let message = in_python(&fault);
     match fault {
         Fault::Io { cause, .. } => io::Error::new(cause.kind(), message).into(),
         Fault::Exists { .. } => PyFileExistsError::new_err(message),
@@ -29,5 +29,17 @@ pub fn raised(fault: Fault) -> PyErr {
 }
 
 pub fn bad_data(cause: impl Display) -> PyErr {
-    DataError::new_err(cause.to_string())
+    DataError::new_err(in_python(&cause))
+}
+
+/// The libraries' messages name the command's options.
+fn in_python(message: &impl Display) -> String {
+    let options = [
+        ("--overwrite", "overwrite=True"),
+        ("--prefix new_", "prefix=\"new_\""),
+        ("--label NEW_NAME=COLUMN", "label={NEW_NAME: COLUMN}"),
+        ("--numeric", "numeric="),
+        ("--base", "base="),
+    ];
+    options.iter().fold(message.to_string(), |message, (option, keyword)| message.replace(option, keyword))
 }

@@ -84,7 +84,8 @@ fn rows(texts: &Bound<PyAny>, heads: &[(String, HeadKind)], columns: &[Column]) 
     for (name, _, cells) in columns {
         let head = heads.iter().position(|head| head.0 == *name).ok_or_else(|| {
             let names: Vec<&str> = heads.iter().map(|head| &*head.0).collect();
-            bad_data(format!("the model has no head {name:?}. Its heads are: {}", names.join(", ")))
+            let fix = format!("Pair one with a column, as in label={{{:?}: {name:?}}}", names[0]);
+            bad_data(format!("the model has no head {name:?}. Its heads are: {}. {fix}", names.join(", ")))
         })?;
         if cells.len() != rows.len() {
             return Err(bad_data(format!("there are {} texts, and {} labels for {name}", rows.len(), cells.len())));

@@ -3,6 +3,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_cast::cast;
 use arrow_pyarrow::FromPyArrow;
 use arrow_schema::{ArrowError, DataType};
 use pyo3::exceptions::PyTypeError;
@@ -58,7 +59,15 @@ fn as_text(array: ArrayRef) -> PyResult<Chunk> {
     match array.data_type() {
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Ok(Chunk::Arrow(array)),
         nested if nested.is_nested() => Err(PyTypeError::new_err(format!("a column of {nested} is not text"))),
-        _ => arrow_cast::cast(&array, &DataType::LargeUtf8).map(Chunk::Arrow).map_err(bad_data),
+        DataType::Dictionary(_, values) => as_text(cast(&array, values).map_err(bad_data)?),
+        // A cast to text would turn what is not UTF-8 into a null.
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
+            let bytes = cast(&array, &DataType::LargeBinary).map_err(bad_data)?;
+            let texts =
+                bytes.as_binary::<i64>().iter().map(|text| String::from_utf8_lossy(text.unwrap_or_default()).into());
+            Ok(Chunk::Strings(texts.collect()))
+        }
+        _ => cast(&array, &DataType::LargeUtf8).map(Chunk::Arrow).map_err(bad_data),
     }
 }
 

@@ -117,6 +117,9 @@ impl LabelIndex {
             (HeadKind::SingleLabel, _, &[label]) => Ok(Target::Label(label)),
             (HeadKind::MultiLabel, Annotation::Labels(_), _) => Ok(Target::Labels(indices)),
             (HeadKind::Numeric, &Annotation::Value(value), _) => Ok(Target::Value(value)),
+            (HeadKind::SingleLabel, Annotation::Labels(labels), _) => Err(Error::Data(format!(
+                "a row has the labels {labels:?}, and only a multi-label head takes other than one"
+            ))),
             _ => Err(Error::Data(format!("{annotation:?} does not suit a {:?} head", self.kind))),
         }
     }

@@ -55,11 +55,37 @@ fn a_model_is_trained_further_from_where_it_left_off() {
 }
 
 #[test]
+fn labels_keep_what_was_learnt_among_other_labels_and_numbers_take_their_new_scale() {
+    let sandbox = Sandbox::new();
+    let rows_of = |line: fn(usize) -> String| "text,mood,size\n".to_owned() + &(0..60).map(line).collect::<String>();
+    sandbox.write("a.csv", rows_of(|n| format!("{0} {n},{0},{1}\n", ["good", "bad", "cold"][n % 3], n % 3)));
+    sandbox.write(
+        "b.csv",
+        rows_of(|n| {
+            format!("{0} {n},{1},{2}\n", ["good", "bad", "won"][n % 3], ["GOOD", "Bad", "a"][n % 3], n % 3 * 100)
+        }),
+    );
+    let recipe = std::fs::read_to_string(fixture("saved/adapters.toml")).unwrap();
+    sandbox.write("still.toml", recipe.replace("1e-2", "1e-12").replace("epochs = 40", "epochs = 1"));
+    sandbox.write("wider.toml", recipe + "rank = 4\n");
+    let train = "connote train --label mood --numeric size";
+    sandbox.succeeds(&format!("{train} -i a.csv --recipe $F/saved/adapters.toml -o a"));
+    sandbox.succeeds(&format!("{train} -i b.csv --recipe still.toml --from a -o b"));
+    let found = rows(&sandbox.succeeds("connote predict -m b --scores 'good 3' 'bad 4'"));
+    let number = |row: usize, name: &str| found[row][name].parse::<f32>().unwrap();
+    assert!(number(0, "pred_mood_GOOD") > 10.0 * number(0, "pred_mood_Bad"), "{found:?}");
+    assert!(number(1, "pred_mood_Bad") > 10.0 * number(1, "pred_mood_GOOD"), "{found:?}");
+    assert!(number(0, "pred_size") < 50.0 && number(1, "pred_size") > 50.0, "{found:?}");
+    sandbox.fails(&format!("{train} -i b.csv --recipe wider.toml --from a -o no"), "[adapters] must be");
+}
+
+#[test]
 fn a_dev_file_takes_the_place_of_held_out_rows() {
     let sandbox = Sandbox::new();
     let lines: String = (0..40).map(|n| format!("{0} {n},{0},{1}\n", ["good", "bad"][n % 2], n % 3)).collect();
     sandbox.write("rows.csv", format!("text,mood,size\n{lines}"));
     sandbox.write("dev.csv", "text,mood\nGood 0,good\nbad soup,bad\ngood soup,good\n");
+    sandbox.write("blank.csv", "text,mood\nsoup,\n");
     sandbox.write("odd.csv", "text,mood\nsoup,odd\n");
     let options = "--recipe $F/saved/adapters.toml -i rows.csv --label mood --label size";
     let notes = sandbox.succeeds(&format!("connote train {options} --dev dev.csv -o m 2>&1"));
@@ -68,8 +94,9 @@ fn a_dev_file_takes_the_place_of_held_out_rows() {
     }
     let notes = sandbox.succeeds(&format!("connote distill --teacher m {options} --dev dev.csv -o s 2>&1"));
     assert!(notes.contains("training on 39 rows with 3 held out"), "{notes}");
+    sandbox.fails(&format!("connote train {options} --dev blank.csv -o no"), "no dev row has");
     sandbox.fails(&format!("connote train {options} --dev odd.csv -o no"), "mood has no label \"odd\"");
-    sandbox.fails(&format!("connote train {options} --dev rows.csv -o no"), "every training row is also a dev row");
+    sandbox.fails(&format!("connote train {options} --dev rows.csv -o no"), "nothing to learn mood from");
 }
 
 #[test]

@@ -141,9 +141,14 @@ impl Dataset {
     /// Makes `rows` the dev rows, in place of a share of the others. Their annotations are for `heads`, by index.
     pub fn with_dev_rows(mut self, heads: &[usize], mut rows: Vec<LabelledText>) -> Result<Self> {
         rows.retain(is_usable);
+        if rows.is_empty() {
+            return Err(Error::Data("no dev row has both a text and a label".into()));
+        }
         let mut targets = vec![vec![None; self.heads.len()]; rows.len()];
         for (column, &head) in heads.iter().enumerate() {
-            for (targets, target) in targets.iter_mut().zip(self.known_targets(head, &rows, column)?) {
+            let known = self.known_targets(head, &rows, column);
+            let known = known.map_err(|error| Error::Data(format!("in the dev rows: {error}")))?;
+            for (targets, target) in targets.iter_mut().zip(known) {
                 targets[head] = target;
             }
         }
@@ -151,13 +156,24 @@ impl Dataset {
         self.targets.extend(targets);
         self.texts.extend(rows.into_iter().map(|row| row.text));
         self.duplicates = duplicates(self.texts.iter().map(String::as_str));
-        let leaking = self.duplicates.iter().filter(|rows| rows[rows.len() - 1] >= first).flatten();
-        match leaking.filter(|&&row| row < first).count() {
-            0 => {}
-            all if all == first => return Err(Error::Data("every training row is also a dev row".into())),
-            some => self.notes.push(format!("{some} rows are not trained on, because the dev rows repeat them")),
+        let left: Vec<usize> = self.rows_before(first).collect();
+        for (index, head) in self.heads.iter().enumerate().filter(|_| left.len() < first) {
+            let mut targets = left.iter().filter_map(|&row| self.targets[row][index].as_ref());
+            if targets.next().is_none_or(|one| targets.all(|other| other == one)) {
+                return Err(Error::Data(format!(
+                    "apart from the dev rows, there is nothing to learn {} from",
+                    head.name
+                )));
+            }
         }
+        let repeats = format!("{} rows are not trained on, because the dev rows repeat them", first - left.len());
+        self.notes.extend((left.len() < first).then_some(repeats));
         Ok(self)
+    }
+
+    /// The rows before `end` that none after it repeats.
+    pub(super) fn rows_before(&self, end: usize) -> impl Iterator<Item = usize> {
+        self.duplicates.iter().filter(move |rows| rows.iter().all(|&row| row < end)).flatten().copied()
     }
 
     /// One column of the rows' annotations as targets for `head`, which must have all their labels.

@@ -16,8 +16,7 @@ const MOST_DEV_REPEATS: usize = 10;
 pub(super) fn split(data: &Dataset, recipe: &Recipe, seed: u64) -> (Vec<usize>, Vec<usize>) {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     if let Some(first) = data.first_dev_row {
-        let mut train: Vec<usize> =
-            data.duplicates.iter().filter(|rows| rows.iter().all(|&row| row < first)).flatten().copied().collect();
+        let mut train: Vec<usize> = data.rows_before(first).collect();
         train.shuffle(&mut random);
         return (train, (first..data.texts.len()).collect());
     }

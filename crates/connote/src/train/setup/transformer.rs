@@ -43,6 +43,14 @@ impl Setup {
         manifest.includes_base = recipe.adapters.is_none();
         manifest.languages = recipe.languages_for(data);
         let earlier = recipe.from.as_ref().map(|name| Earlier::open(name, recipe, &mut manifest)).transpose()?;
+        for (index, head) in manifest.heads.iter().enumerate() {
+            if earlier.as_ref().is_some_and(|earlier| !earlier.has_head(index)) {
+                report(Progress::Note(format!(
+                    "the earlier model has no head like {}, so it starts afresh",
+                    head.name
+                )));
+            }
+        }
         let reader = Reader::new(vocabulary, manifest.reading, &manifest.heads).map_err(Error::in_recipe)?;
         let windows = rows.iter().take(SAMPLE_TOKENS / 3).map(|&row| reader.sequences(&data.texts[row]));
         let sample = sample(windows.collect::<Result<Vec<_>>>()?.iter().flatten());
