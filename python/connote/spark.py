@@ -31,23 +31,25 @@ def predict(
 ) -> DataFrame:
     """`df` with the columns that `connote predict` adds. A model is read on the driver, and sent to the executors."""
     ready = model if isinstance(model, Model) else load(model)
-    _frames.column(dict.fromkeys(df.columns), text)
+    _frames.column(dict.fromkeys(df.columns, ()), text)
     if isinstance(df.schema[text].dataType, ArrayType | MapType | StructType):
         raise TypeError(f"the column {text!r} is {df.schema[text].dataType.simpleString()}, not text")
     # Mistakes are found here, and not in a task.
     added = pa.table(ready._native.columns([], df.columns, prefix, scores, explain)).schema
     if clashes := set(map(str.lower, df.columns)) & set(map(str.lower, added.names)):
         raise DataError(f"Spark ignores letter case, and there is already a column {clashes.pop()!r}. Pass a prefix")
-    schema = StructType([*df.schema, *from_arrow_schema(added)])
+    # mapInArrow takes a dot in a name for a nested field.
+    numbered, place = df.toDF(*map(str, range(len(df.columns)))), str(df.columns.index(text))
+    schema = StructType([*numbered.schema, *from_arrow_schema(added)])
     stored, identity = ready._stored(), (ready.hash, ready._any_language)
 
     def label(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield _workers_model(stored, *identity).predict_frame(
-                batch, text, scores=scores, explain=explain, prefix=prefix
+                batch, place, scores=scores, explain=explain, prefix=prefix
             )
 
-    return df.mapInArrow(label, schema)
+    return numbered.mapInArrow(label, schema).toDF(*df.columns, *added.names)
 
 
 def _workers_model(stored: Stored, expected: str, any_language: bool) -> Model:

@@ -4,6 +4,7 @@
 mod messages;
 
 mod augment;
+mod completions;
 mod distill;
 mod embed;
 mod eval;
@@ -41,7 +42,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Finds the feeling a text implies but never states.
 #[derive(Parser)]
-#[command(name = "connote", version)]
+#[command(name = "connote", version, after_help = "Example:\n  connote predict -i survey.xlsx -o labelled.xlsx")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -65,6 +66,7 @@ enum Command {
     Embed(embed::Args),
     Lm(lm::Args),
     Reproduce(reproduce::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the command, once in a process, and gives its exit status.
@@ -103,5 +105,6 @@ fn run(cli: Cli) -> Result<()> {
         Command::Lm(args) => lm::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Export(args) => export::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     }
 }

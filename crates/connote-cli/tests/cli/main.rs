@@ -6,6 +6,7 @@ mod embed;
 mod failures;
 mod formats;
 mod guides;
+mod help;
 mod hub;
 mod lm;
 mod long_jobs;
