@@ -75,7 +75,8 @@ fn labels_keep_what_was_learnt_among_other_labels_and_numbers_take_their_new_sca
     let number = |row: usize, name: &str| found[row][name].parse::<f32>().unwrap();
     assert!(number(0, "pred_mood_GOOD") > 10.0 * number(0, "pred_mood_Bad"), "{found:?}");
     assert!(number(1, "pred_mood_Bad") > 10.0 * number(1, "pred_mood_GOOD"), "{found:?}");
-    assert!(number(0, "pred_size") < 50.0 && number(1, "pred_size") > 50.0, "{found:?}");
+    let before = rows(&sandbox.succeeds("connote predict -m a 'good 3'"))[0]["pred_size"].parse::<f32>().unwrap();
+    assert!((number(0, "pred_size") - 100.0 * before).abs() < 5.0, "{before} {found:?}");
     sandbox.fails(&format!("{train} -i b.csv --recipe wider.toml --from a -o no"), "[adapters] must be");
 }
 
