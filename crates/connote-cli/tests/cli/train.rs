@@ -66,10 +66,12 @@ fn labels_keep_what_was_learnt_among_other_labels_and_numbers_take_their_new_sca
         }),
     );
     let recipe = std::fs::read_to_string(fixture("saved/adapters.toml")).unwrap();
+    let recipe = recipe.replace("message_steps = 2", "");
+    sandbox.write("first.toml", &recipe);
     sandbox.write("still.toml", recipe.replace("1e-2", "1e-12").replace("epochs = 40", "epochs = 1"));
     sandbox.write("wider.toml", recipe + "rank = 4\n");
     let train = "connote train --label mood --numeric size";
-    sandbox.succeeds(&format!("{train} -i a.csv --recipe $F/saved/adapters.toml -o a"));
+    sandbox.succeeds(&format!("{train} -i a.csv --recipe first.toml -o a"));
     sandbox.succeeds(&format!("{train} -i b.csv --recipe still.toml --from a -o b"));
     let found = rows(&sandbox.succeeds("connote predict -m b --scores 'good 3' 'bad 4'"));
     let number = |row: usize, name: &str| found[row][name].parse::<f32>().unwrap();
