@@ -15,8 +15,8 @@ use crate::errors::{bad_data, raised};
 use crate::pool;
 use crate::texts::{Chunk, for_each_chunk};
 
-/// After Ctrl-C, each thread finishes at most this many texts.
-const PIECE: usize = 32;
+/// Texts between looks at whether to stop. With fewer, part-filled batches cost some per cent.
+const PIECE: usize = 128;
 
 #[pyclass(frozen, module = "connote._native")]
 pub struct Model {
