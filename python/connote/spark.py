@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections.abc import Iterable, Iterator
 
@@ -41,7 +42,12 @@ def predict(
     # mapInArrow takes a dot in a name for a nested field.
     numbered, place = df.toDF(*map(str, range(len(df.columns)))), str(df.columns.index(text))
     schema = StructType([*numbered.schema, *from_arrow_schema(added)])
-    stored, identity = ready._stored(), (ready.hash, ready._any_language)
+    stored = ready._stored()
+    # An unsaved model's own hash leaves out its weights. The manifest, which is the last file, has theirs.
+    identity = (
+        ready.hash if isinstance(stored, str) else hashlib.sha256(stored[-1][1]).hexdigest(),
+        ready._any_language,
+    )
 
     def label(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:

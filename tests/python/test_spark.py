@@ -83,3 +83,12 @@ def test_every_row_comes_out_once_when_an_executor_is_killed_midway(spark, tmp_p
     rows = spark.read.parquet(str(tmp_path / "out")).collect()
     assert (tmp_path / "killed").exists()
     assert sorted(row.id for row in rows) == list(range(2000)) and {row.pred_status for row in rows} == {"ok"}
+
+
+def test_two_unsaved_models_that_differ_only_in_weights_are_told_apart(spark, recipe, rows, tmp_path):
+    (tmp_path / "recipe.toml").write_text("dev_share = 0\n" + recipe.read_text())
+    for moods in [rows["mood"], rows["mood"][::-1]]:
+        model = connote.train({**rows, "mood": moods}, label="mood", recipe=tmp_path / "recipe.toml", progress=False)
+        found = connote.spark.predict(numbered(spark, 4, 4), model=model).orderBy("id").collect()
+        expected = model.predict_frame({"text": [row.text for row in found]})
+        assert [row.pred_mood for row in found] == expected["pred_mood"]
