@@ -68,7 +68,7 @@ struct Iest {
     /// Further text for the word vectors, and for a decoder from scratch
     #[arg(long, value_name = "FILE", num_args = 1..)]
     corpus: Vec<PathBuf>,
-    /// Score a tenth of the training rows, and leave the test set unread
+    /// Score a tenth of the trial set, and leave the test set unread
     #[arg(long)]
     dev: bool,
     /// Runs of connote's own recipe

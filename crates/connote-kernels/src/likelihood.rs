@@ -2,8 +2,9 @@
 
 use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
-use rten_simd::SimdOp;
-use rten_vecmath::{MaxNum, Softmax, SumExpSub};
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Simd, SimdIterable, SimdOp, SimdUnaryOp};
+use rten_vecmath::{Exp, MaxNum, Softmax};
 
 use crate::autodiff::{record, values};
 
@@ -30,8 +31,14 @@ pub fn log_likelihood(scores: &Tensor, picks: &[(usize, u32)]) -> Result<Tensor>
 
 vectorized! {
     fn log_sum_exp(isa, row: &[f32]) -> f32 {
-        let largest = MaxNum::new(row).eval(isa);
-        largest + SumExpSub::new(row, largest).eval(isa).ln()
+        // The library's `SumExpSub` is not inlined, so each of its instructions becomes a call.
+        let (ops, largest) = (isa.f32(), MaxNum::new(row).eval(isa));
+        let sums = row.simd_iter(ops).fold(
+            ops.splat(0.0),
+            #[inline(always)]
+            |sums, x| ops.add(sums, Exp {}.eval(isa, ops.sub(x, ops.splat(largest)))),
+        );
+        largest + sums.to_array().into_iter().sum::<f32>().ln()
     }
 }
 

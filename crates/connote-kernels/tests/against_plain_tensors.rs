@@ -125,26 +125,27 @@ fn add_norm_matches() {
 #[test]
 fn attention_matches() {
     on_each_set(|random| {
-        for (heads, head_width) in [(1, 1), (3, 5), (2, 32), (2, 41)] {
+        for (heads, sharing, head_width) in [(1, 1, 1), (3, 1, 5), (2, 1, 32), (2, 2, 41), (6, 3, 8)] {
             let (width, mut spans, mut at) = (heads * head_width, Vec::new(), (0, 0));
             for (queries, keys) in [(1, 1), (7, 7), (1, 19), (3, 16), (37, 37)] {
                 let hidden = if queries > 2 { vec![0..2, 3..keys] } else { Vec::new() };
                 spans.push(Span { queries: at.0..at.0 + queries, keys: at.1..at.1 + keys, hidden });
                 at = (at.0 + queries, at.1 + keys);
             }
-            let (query, key_value) = (random.var(&[at.0, width]), random.var(&[at.1, 2 * width]));
+            let (query, key_value) = (random.var(&[at.0, width]), random.var(&[at.1, 2 * width / sharing]));
+            let repeated = key_value.reshape((at.1, (), 1, head_width))?.repeat((1, 1, sharing, 1))?.flatten_from(1)?;
             let texts = spans.iter().map(|span| {
                 let by_head = |all: &Tensor, rows: &std::ops::Range<usize>, column| {
                     let part = all.narrow(0, rows.start, rows.len())?.narrow(1, column, width)?;
                     part.reshape((rows.len(), heads, head_width))?.transpose(0, 1)?.contiguous()
                 };
-                let scores = by_head(&query, &span.queries, 0)?.matmul(&by_head(&key_value, &span.keys, 0)?.t()?)?;
+                let scores = by_head(&query, &span.queries, 0)?.matmul(&by_head(&repeated, &span.keys, 0)?.t()?)?;
                 let mut seen = vec![vec![1f32; span.keys.len()]; span.queries.len()];
                 seen.iter_mut().rev().zip(span.hidden.iter().rev()).for_each(|(row, keys)| row[keys.clone()].fill(0.0));
                 let weights = (scores / (head_width as f64).sqrt())?.exp()?;
                 let weights = weights.broadcast_mul(&Tensor::new(seen, &Device::Cpu)?)?;
                 let weights = weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?;
-                weights.matmul(&by_head(&key_value, &span.keys, width)?)?.transpose(0, 1)?.flatten_from(1)
+                weights.matmul(&by_head(&repeated, &span.keys, width)?)?.transpose(0, 1)?.flatten_from(1)
             });
             let plain = Tensor::cat(&texts.collect::<Result<Vec<_>>>()?, 0)?;
             let fused = attention(&query, &key_value, &spans.into(), heads)?;

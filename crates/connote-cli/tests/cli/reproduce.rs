@@ -129,7 +129,7 @@ fn iest_climbs_every_level_and_saves_the_vote_as_a_model() {
 fn iest_prefers_the_organisers_training_file_and_can_score_with_a_decoder_alone() {
     let sandbox = with_tweets();
     sandbox.write("plan.toml", PLAN.replace("members = 2", "members = 1").replace("epochs = 20", "epochs = 1"));
-    let moved = "mv iest/test-text-labels.csv iest/train-v3.csv; sed -i 7,99d iest/trial-v3.*";
+    let moved = "mv iest/test-text-labels.csv iest/train-v3.csv; sed -i 16,99d iest/trial-v3.*";
     let ladder =
         sandbox.succeeds(&format!("{moved}; connote reproduce iest --data . --recipe plan.toml --dev --own-seeds 0"));
     assert!(

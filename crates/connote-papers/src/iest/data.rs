@@ -39,7 +39,8 @@ pub(super) struct Data {
 }
 
 impl Data {
-    /// With `dev`, a tenth of the training rows is scored, and the test file is not read.
+    /// With `dev`, a tenth of the trial set is scored, and the test file is not read. That tenth comes out of the
+    /// held-out rows, so that the training rows, and the stages that are made from them, are the same.
     pub fn read(folder: &Path, plan: &Plan, dev: bool) -> Result<Self> {
         let (lexicon, most) = (Lexicon::default(), plan.most_rows.unwrap_or(usize::MAX));
         let path = |name: &str| folder.join(name);
@@ -54,24 +55,22 @@ impl Data {
             });
             rows.collect::<Result<Vec<_>>>().map(|rows| shuffled(rows, most, |tweet| &tweet.text))
         };
-        let trial = tweets("iest/trial-v3.csv", "iest/trial-v3.labels")?;
-        let (origin, mut train, mut held_out) = if path("iest/train-v3.csv").exists() {
-            (
-                "trained on the organisers' train-v3.csv, with the trial set held out",
-                tweets("iest/train-v3.csv", "iest/train-v3.csv")?,
-                trial,
-            )
+        let mut trial = tweets("iest/trial-v3.csv", "iest/trial-v3.labels")?;
+        let (tenth, has_training_file) = (trial.len() / 10, path("iest/train-v3.csv").exists());
+        let (origin, mut train) = if has_training_file {
+            let origin = "trained on the organisers' train-v3.csv, with the trial set held out";
+            (origin, tweets("iest/train-v3.csv", "iest/train-v3.csv")?)
         } else {
-            ("trained on the trial set, since iest/train-v3.csv is not there", trial, Vec::new())
+            let held_out = ((plan.held_out * trial.len() as f64) as usize).max(if dev { tenth } else { 0 });
+            let origin = "trained on the trial set, since iest/train-v3.csv is not there";
+            (origin, trial.drain(..trial.len() - held_out).collect())
         };
         let scored = if dev {
-            train.split_off(train.len() - train.len() / 10)
+            trial.split_off(trial.len() - tenth)
         } else {
             tweets("iest/test-text-labels.csv", "iest/test-text-labels.csv")?
         };
-        if held_out.is_empty() {
-            held_out = train.split_off(train.len() - (plan.held_out * train.len() as f64) as usize);
-        }
+        let held_out = trial;
         let unseen: HashSet<&String> =
             held_out.iter().chain(scored.iter().filter(|_| dev)).map(|tweet| &tweet.text).collect();
         train.retain(|tweet| !unseen.contains(&tweet.text));
@@ -89,7 +88,7 @@ impl Data {
             origin: format!(
                 "{origin}; scored on {} tweets of the {} set",
                 scored.len(),
-                if dev { "training" } else { "test" }
+                if dev { "trial" } else { "test" }
             ),
             train,
             held_out,
@@ -98,6 +97,10 @@ impl Data {
             intensity: limited(intensity(&path("semeval2018"))?),
             emoji: limited(Labelled { heads: vec![("emoji".into(), HeadKind::SingleLabel)], rows: emoji.collect() }),
         })
+    }
+
+    pub fn sets(&self) -> [&[Tweet]; 3] {
+        [&self.train, &self.held_out, &self.scored]
     }
 
     /// The training texts of every set, for word vectors and a decoder from scratch.

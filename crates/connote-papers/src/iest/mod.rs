@@ -7,7 +7,7 @@ mod stages;
 
 use std::path::PathBuf;
 
-use connote::amobee::{Features, Level, Member, Row, Source};
+use connote::amobee::{Features, Level, Member, Row, Source, lm_scores};
 use connote::lm::Lexicon;
 use connote::train::{Options, Recipe};
 use connote::{Annotation, Answer, HeadKind, LabelledText, Model, ModelFiles, WordVectors};
@@ -32,7 +32,7 @@ pub struct Settings {
     pub plan: Plan,
     /// Files of further text, for word vectors and a decoder from scratch.
     pub corpus: Vec<PathBuf>,
-    /// Score a tenth of the training rows, and leave the test set unread.
+    /// Score a tenth of the trial set, and leave the test set unread.
     pub dev: bool,
     /// For the last row, connote's own recipe. With 0 it is left out.
     pub own_seeds: u64,
@@ -51,43 +51,17 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
     let lm1 = plan.masked_lm.clone().unwrap_or(decoder.clone());
     // A model that cannot be had should stop the run now, and not in two hours.
     open(Source::Lm1, &decoder).and(open(Source::Sentences, ModelFiles::SENTENCE_MODEL))?;
-    let helper = |name, set| stages.classifier(name, set, &plan.helpers, 0);
-    let sources = [
-        lm1.clone(),
-        stages.tuned("LM2", &lm1, &Vec::from_iter(&data.train))?,
-        helper("the SemEval multi-label model", &data.multi_label)?,
-        helper("the SemEval intensity model", &data.intensity)?,
-        ModelFiles::SENTENCE_MODEL.to_owned(),
-        helper("the emoji model", &data.emoji)?,
-    ];
-    let sets = [&data.train, &data.held_out, &data.scored];
-    let mut features = sets.map(|set| vec![Features::default(); set.len()]);
-    for (at, (source, name)) in Source::ALL.into_iter().zip(&sources).enumerate() {
-        let found = stages.features(
-            source,
-            name,
-            at < 2 && plan.masked_lm.is_none(),
-            &sets.into_iter().flatten().collect::<Vec<_>>(),
-        )?;
-        features.iter_mut().flatten().zip(found).for_each(|(features, found)| features[at] = found);
-    }
-
-    for fold in 0..plan.folds {
-        let rows = |inside: bool| (0..data.train.len()).filter(move |row| (row % plan.folds == fold) == inside);
-        let [others, own] = [false, true].map(|inside| Vec::from_iter(rows(inside).map(|row| &data.train[row])));
-        let found = stages.features(
-            Source::Lm2,
-            &stages.tuned("a fold's LM2", &lm1, &others)?,
-            plan.masked_lm.is_none(),
-            &own,
-        )?;
-        rows(true).zip(found).for_each(|(row, found)| features[0][row][Source::Lm2 as usize] = found);
-    }
+    let (sources, features) = features(&stages, &lm1)?;
 
     let scorer = if plan.masked_lm.is_some() { "masked" } else { "decoder" };
     for at in 0..2 {
-        ladder.add(&format!("LM{}, {scorer}", at + 1), &[features[2].iter().map(|it| lm_label(&it[at])).collect()], "");
+        ladder.add(
+            &format!("LM{}, {scorer}", at + 1),
+            &[features[2].iter().map(|it| lm_scores(&it[at]).label()).collect()],
+            "",
+        );
     }
+    let sets = data.sets();
     let rows = [0, 1, 2].map(|set| {
         Vec::from_iter(sets[set].iter().zip(&features[set]).map(|(tweet, features)| Row {
             text: &tweet.text,
@@ -113,9 +87,37 @@ fn best(scores: &[f32]) -> usize {
     Answer { scores: scores.to_vec() }.best().0
 }
 
-/// A language model's six probabilities come before its last feature.
-fn lm_label(features: &[f32]) -> usize {
-    best(&features[features.len() - 7..features.len() - 1])
+/// The model of each [`Source`], and the features of each of the data's sets.
+fn features(stages: &Stages, lm1: &str) -> Result<([String; Source::ALL.len()], [Vec<Features>; 3])> {
+    let (Stages { plan, data, .. }, lexicon) = (stages, Lexicon::default());
+    let (tweets, is_decoder) = (Vec::from_iter(data.sets().into_iter().flatten()), plan.masked_lm.is_none());
+    let fill = |(tweet, features): (&Tweet, Vec<f32>)| {
+        (tweet.text.clone(), lexicon.likeliest(tweet.label, &lm_scores(&features)).cloned())
+    };
+    let filled =
+        Vec::from_iter(data.train.iter().zip(stages.features(Source::Lm1, lm1, is_decoder, &tweets)?).map(fill));
+    let helper = |name, set| stages.classifier(name, set, &plan.helpers, 0);
+    let sources = [
+        lm1.to_owned(),
+        stages.tuned("LM2", lm1, &filled)?,
+        helper("the SemEval multi-label model", &data.multi_label)?,
+        helper("the SemEval intensity model", &data.intensity)?,
+        ModelFiles::SENTENCE_MODEL.to_owned(),
+        helper("the emoji model", &data.emoji)?,
+    ];
+    let mut features = data.sets().map(|set| vec![Features::default(); set.len()]);
+    for (at, (source, name)) in Source::ALL.into_iter().zip(&sources).enumerate() {
+        let found = stages.features(source, name, at < 2 && is_decoder, &tweets)?;
+        features.iter_mut().flatten().zip(found).for_each(|(features, found)| features[at] = found);
+    }
+    for fold in 0..plan.folds {
+        let rows = |inside: bool| (0..data.train.len()).filter(move |row| (row % plan.folds == fold) == inside);
+        let tuned = stages.tuned("a fold's LM2", lm1, &Vec::from_iter(rows(false).map(|row| filled[row].clone())))?;
+        let found =
+            stages.features(Source::Lm2, &tuned, is_decoder, &Vec::from_iter(rows(true).map(|row| tweets[row])))?;
+        rows(true).zip(found).for_each(|(row, found)| features[0][row][Source::Lm2 as usize] = found);
+    }
+    Ok((sources, features))
 }
 
 /// Trains the members one at a time, and saves their vote.
@@ -184,14 +186,15 @@ fn ensemble(
 /// A decoder costs some thirty times what a masked model does, so beside one it is tuned and scored on samples.
 fn sampled_decoder(stages: &Stages, decoder: &str, ladder: &mut Ladder) -> Result<()> {
     let Stages { plan, data, .. } = stages;
-    let tuned = stages.tuned(
-        "the decoder's LM2",
-        decoder,
-        &Vec::from_iter(data.train.iter().take(plan.decoder_rows.unwrap_or(usize::MAX))),
-    )?;
+    let rows = &data.train[..data.train.len().min(plan.decoder_rows.unwrap_or(usize::MAX))];
+    let tuned = stages.tuned("the decoder's LM2", decoder, &stages.filled(decoder, rows)?)?;
     let sample: Vec<&Tweet> = data.scored.iter().take(plan.decoder_sample.unwrap_or(usize::MAX)).collect();
     for (level, source, name) in [("LM1, decoder", Source::Lm1, decoder), ("LM2, decoder", Source::Lm2, &tuned)] {
-        ladder.add(level, &[stages.features(source, name, true, &sample)?.iter().map(|it| lm_label(it)).collect()], "");
+        ladder.add(
+            level,
+            &[stages.features(source, name, true, &sample)?.iter().map(|it| lm_scores(it).label()).collect()],
+            "",
+        );
     }
     Ok(())
 }

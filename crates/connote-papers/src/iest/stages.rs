@@ -19,6 +19,9 @@ use crate::{Error, Notes, Result};
 const CHUNK: usize = 1024;
 const DECODER_CHUNK: usize = 64;
 
+/// A tweet, and the word for its gap.
+pub(super) type Filled = (String, Option<String>);
+
 pub(super) struct Stages<'a> {
     pub plan: &'a Plan,
     pub data: &'a Data,
@@ -108,17 +111,19 @@ impl Stages<'_> {
             .map_or_else(|| self.model("LM1", &(self.corpus_key(), &self.plan.pretraining), pretrain), Ok)
     }
 
-    /// LM2: `base` tuned on `tweets`, each filled with its likeliest word for the true label.
-    pub fn tuned(&self, name: &str, base: &str, tweets: &[&Tweet]) -> Result<String> {
-        self.model(name, &(stage_name(base), tweets, &self.plan.tuning), |options| {
-            let lexicon = Lexicon::default();
-            let rows: Vec<_> =
-                tweets.iter().map(|tweet| (tweet.text.clone(), lexicon.labels()[tweet.label].clone())).collect();
-            let scorer = Scorer::new(&open(Source::Lm1, base)?, lexicon.clone(), Precision::Int8)?;
-            let filled = scorer.fill(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?;
-            drop(scorer);
+    /// Each tweet with the likeliest word for its label, where `base` has not scored all the words already.
+    pub fn filled(&self, base: &str, tweets: &[Tweet]) -> Result<Vec<Filled>> {
+        let lexicon = Lexicon::default();
+        let rows = Vec::from_iter(tweets.iter().map(|it| (it.text.clone(), lexicon.labels()[it.label].clone())));
+        let scorer = Scorer::new(&open(Source::Lm1, base)?, lexicon, Precision::Int8)?;
+        Ok(scorer.fill(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?)
+    }
+
+    /// LM2: `base` tuned on tweets with their gaps filled.
+    pub fn tuned(&self, name: &str, base: &str, filled: &[Filled]) -> Result<String> {
+        self.model(name, &(stage_name(base), filled, &self.plan.tuning), |options| {
             let recipe = Recipe { base: base.to_owned(), ..self.plan.tuning.clone() };
-            Ok(lm::train(&filled, &lexicon, &recipe, options, &mut self.progress(name))?)
+            Ok(lm::train(filled, &Lexicon::default(), &recipe, options, &mut self.progress(name))?)
         })
     }
 

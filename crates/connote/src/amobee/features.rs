@@ -76,6 +76,13 @@ impl Extractor {
     }
 }
 
+/// What a language model's features were made from.
+pub fn lm_scores(features: &[f32]) -> Scores {
+    let (shifted, rest) = features.split_at(features.len() - super::head().labels.len() - 1);
+    let (probabilities, complexity) = rest.split_at(rest.len() - 1);
+    Scores { probabilities: probabilities.to_vec(), complexity: complexity[0], shifted: shifted.to_vec() }
+}
+
 /// `[texts, width]` for each source, and then the bit that says whether the gap has a prefix, as in "un___".
 pub(super) fn tensors<'a>(rows: impl Iterator<Item = (&'a str, &'a Features)> + Clone) -> Result<Vec<Tensor>> {
     let has_prefix = |text: &str| text.split_once(GAP).is_some_and(|(before, _)| before.ends_with(char::is_alphabetic));

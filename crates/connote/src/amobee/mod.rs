@@ -16,7 +16,7 @@ use crate::{Error, Head, HeadKind, ModelFiles, Result, WordVectors};
 use ensembles::Ensembles;
 
 pub use ensembles::Level;
-pub use features::{Extractor, Features, Source};
+pub use features::{Extractor, Features, Source, lm_scores};
 pub use training::{Member, Row, Sizes};
 
 /// How many networks a saved system has. Their sizes are those of their weights.

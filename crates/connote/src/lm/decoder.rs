@@ -66,13 +66,14 @@ impl Decoder {
         }
         let (width, keys) = (x.dim(1)?, Tensor::new(&paths.keys[..], &Device::Cpu)?);
         let rotary = self.rotary_base.map(|base| Rotary::new(&paths.positions, width / heads.max(1), base));
-        let turned = |x: Tensor| rotary.as_ref().map_or(Ok(x.clone()), |rotary| rotary.apply(&x, width));
+        let turned = |x: Tensor, width| rotary.as_ref().map_or(Ok(x.clone()), |rotary| rotary.apply(&x, width));
         let activation = if rotary.is_some() { Activation::SILU } else { Activation::TANH_GELU };
         for layer in &self.layers {
             let apply = |linear: &Linear, x: &Tensor| linear.probed(x, Then::Nothing, probe);
             let normed = norm(&x, &layer.attention_norm, epsilon)?;
-            let key_value = turned(apply(&layer.key_value, &normed)?)?.index_select(&keys, 0)?;
-            let attended = attention(&turned(apply(&layer.query, &normed)?)?, &key_value, &paths.spans, heads)?;
+            let (query, key_value) = (apply(&layer.query, &normed)?, apply(&layer.key_value, &normed)?);
+            let key_value = turned(key_value.clone(), key_value.dim(1)? / 2)?.index_select(&keys, 0)?;
+            let attended = attention(&turned(query, width)?, &key_value, &paths.spans, heads)?;
             x = (x + apply(&layer.attention_output, &attended)?)?;
             let wide = apply(&layer.expand, &norm(&x, &layer.output_norm, epsilon)?)?;
             x = (x + apply(&layer.contract, &activation.apply(&wide, rotary.is_some())?)?)?;

@@ -78,17 +78,7 @@ pub(super) fn import(name: &str) -> Result<Option<ModelFiles>> {
     for layer in 0..config.num_hidden_layers {
         let at = |name: &str| format!("{}.{layer}.{name}", if is_llama { "layers" } else { "h" });
         let maps = if is_llama {
-            let head_width = width / config.num_attention_heads.max(1);
-            // Heads that share keys and values each get a copy, so that there is one kind of attention.
-            let shared = |name: &str| {
-                let heads = weight(&at(name))?.reshape(((), 1, head_width, width))?;
-                Ok::<_, Error>(
-                    heads
-                        .repeat((1, config.num_attention_heads / heads.dim(0)?.max(1), 1, 1))?
-                        .reshape((width, width))?,
-                )
-            };
-            let key_value = Tensor::cat(&[shared("self_attn.k_proj")?, shared("self_attn.v_proj")?], 0)?;
+            let key_value = Tensor::cat(&[weight(&at("self_attn.k_proj"))?, weight(&at("self_attn.v_proj"))?], 0)?;
             let expand = Tensor::cat(&[weight(&at("mlp.gate_proj"))?, weight(&at("mlp.up_proj"))?], 0)?;
             let [query, output, contract] =
                 ["self_attn.q_proj", "self_attn.o_proj", "mlp.down_proj"].map(|name| weight(&at(name)));

@@ -68,6 +68,11 @@ impl Lexicon {
         self.head.word_owners().enumerate().filter(move |&(_, owner)| owner == label).map(|(word, _)| word)
     }
 
+    /// The likeliest of `label`'s words.
+    pub fn likeliest(&self, label: usize, Scores { shifted, .. }: &Scores) -> Option<&String> {
+        self.words_of(label).max_by(|&a, &b| shifted[a].total_cmp(&shifted[b])).map(|word| &self.words[word])
+    }
+
     /// From each word's log-probability.
     pub fn scores(&self, log_probabilities: &[f32]) -> Scores {
         let best = |label| self.words_of(label).map(|word| log_probabilities[word]).fold(f32::MIN, f32::max);
