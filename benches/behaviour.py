@@ -3,8 +3,6 @@
 python benches/behaviour.py [MODEL]
 """
 
-import csv
-import io
 import statistics
 import sys
 import tempfile
@@ -29,7 +27,7 @@ def predict(texts: list[str]) -> Rows:
     with tempfile.TemporaryDirectory() as folder:
         source = ["-i", write_lines(Path(folder, "texts"), texts), "--input-format", "text"]
         run = connote("predict", *source, "--scores", "-m", sys.argv[1] if sys.argv[1:] else "fast")
-    return list(csv.DictReader(io.StringIO(run.output)))
+    return run.rows
 
 
 def filled(text: str, gender: str = "man", **given: str) -> str:

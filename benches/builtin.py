@@ -7,8 +7,6 @@ equal bins of confidence.
 """
 
 import argparse
-import csv
-import io
 import random
 import tempfile
 from pathlib import Path
@@ -58,7 +56,7 @@ def score(task: Task, model: str, most: int | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         texts = write(Path(folder, "texts.csv"), [{"text": row["text"]} for row in rows])
         run = connote("predict", "-i", texts, "-m", model, "--scores")
-    predicted, confidences = zip(*(choose(row, task) for row in csv.DictReader(io.StringIO(run.output))), strict=True)
+    predicted, confidences = zip(*(choose(row, task) for row in run.rows), strict=True)
     truth = [RENAMED.get(label, label) for label in (row[task.head].strip().lower() for row in rows)]
     average = "weighted" if "weighted" in task.measure else "macro"
     scores = metrics.precision_recall_fscore_support(truth, predicted, labels=sorted(set(truth)), average=average)

@@ -1,6 +1,7 @@
 """Runs the release build of connote for the benchmarks."""
 
 import csv
+import io
 import os
 import subprocess
 import tempfile
@@ -18,6 +19,10 @@ class Run(NamedTuple):
     peak_megabytes: float
     output: str
     notes: str
+
+    @property
+    def rows(self) -> list[dict[str, str]]:
+        return list(csv.DictReader(io.StringIO(self.output)))
 
 
 def connote(*arguments: object, instruction_set: str | None = None, threads: int = 2) -> Run:

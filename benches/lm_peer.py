@@ -3,8 +3,6 @@
 python benches/lm_peer.py DATA_DIR [MODEL] [TWEETS]
 """
 
-import csv
-import io
 import re
 import sys
 import tempfile
@@ -36,7 +34,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         source = write(Path(folder, "texts.csv"), [{"text": text} for text in texts])
         runs = [connote("lm", "score", "-i", source, "-m", name, *options) for options in [[], ["--f32"]]]
-    rounded, exact = (list(csv.DictReader(io.StringIO(run.output))) for run in runs)
+    rounded, exact = (run.rows for run in runs)
     words = [column.removeprefix("lm_shifted_") for column in exact[0] if column.startswith("lm_shifted_")]
     rate = float(re.findall(r"at ([\d.]+) a second", runs[0].notes)[0])
     same = sum(a["lm_label"] == b["lm_label"] for a, b in zip(rounded, exact, strict=True))

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import command
 import connote
+import interfaces
 import pandas as pd
 import polars as pl
 
@@ -33,11 +34,12 @@ def small_costs() -> None:
     code = "import time; start = time.perf_counter(); import connote; print(time.perf_counter() - start)"
     imports = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(15)]
     print(f"import: {statistics.median(imports) * 1000:.0f} ms")
-    model, example = connote.load(threads=2), command.ROOT / "target/release/examples/latency"
     ours, rust = [], []
-    for _ in range(5):
-        ours.append(statistics.median(seconds(lambda: model.predict(TEXT)) for _ in range(CALLS // 5)) * 1000)
-        rust.append(float(subprocess.check_output([example, TEXT, str(CALLS // 5)])))
+    with interfaces.rust("predict") as from_rust:
+        from_python = interfaces.python("predict", [])
+        for _ in range(5):
+            ours.append(statistics.median(from_python([TEXT]) for _ in range(CALLS // 5)) * 1000)
+            rust.append(statistics.median(from_rust([TEXT]) for _ in range(CALLS // 5)) * 1000)
     print(f"one text: Python {statistics.median(ours):.3f} ms, Rust {statistics.median(rust):.3f} ms", flush=True)
 
 

@@ -6,8 +6,6 @@ Both get the same label names and their default template. The peer makes a pass 
 seeded random sample. connote's time includes loading its model, and the peer's does not.
 """
 
-import csv
-import io
 import random
 import sys
 import tempfile
@@ -31,7 +29,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             texts = write(Path(folder, "texts.csv"), [{"text": row["text"]} for row in rows])
             run = connote("predict", "-i", texts, "--labels", ",".join(labels))
-        answers = csv.DictReader(io.StringIO(run.output))
+        answers = run.rows
         ours = [answer["pred_label"] == true for answer, true in zip(answers, truth, strict=True)]
 
         count, start = int(sys.argv[3]) if sys.argv[3:] else len(rows), time.perf_counter()

@@ -14,12 +14,22 @@ from ._labelled import evaluate, train
 from ._model import Head, Model, load
 from ._native import VERSION
 from ._results import Prediction, Predictions
-from .errors import DataError, DataWarning, DownloadError, Error, ModelError, ModelNotFoundError, RecipeError
+from .errors import (
+    DataError,
+    DataWarning,
+    DeviceError,
+    DownloadError,
+    Error,
+    ModelError,
+    ModelNotFoundError,
+    RecipeError,
+)
 
 __version__ = VERSION
 __all__ = [
     "DataError",
     "DataWarning",
+    "DeviceError",
     "DownloadError",
     "Error",
     "Head",

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _frames, _native
-from ._model import Model, Path, load, path, thread_count
+from ._model import Model, Path, Running, load, path
 from .errors import DataError, DataWarning
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def train(
     overwrite: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    device: str = "cpu",
     progress: bool = True,
 ) -> Model:
     """Learns labels from a pandas, Polars or Arrow table, or a dict of columns, as `connote train` does from a file."""
@@ -43,15 +44,17 @@ def train(
         "base": None if base is None else path(base),
         "start_from": None if start_from is None else path(start_from),
         "seed": seed,
-        "threads": thread_count(threads),
         "output": None if output is None else path(output),
         "overwrite": overwrite,
         "progress": progress,
     }
     columns = _columns(frame, single_label=label, multi_label=multi_label, numeric=numeric)
     texts = _frames.texts(_frames.column(frame, text))
-    trained = _native.train(texts, columns, settings, lambda note: warnings.warn(note, DataWarning, stacklevel=3))
-    return Model(trained, threads=threads)
+    running = Running(False, threads, device)
+    trained = _native.train(
+        texts, columns, settings, running, lambda note: warnings.warn(note, DataWarning, stacklevel=3)
+    )
+    return Model(trained, running)
 
 
 def evaluate(model: Model | Path, frame: Any, text: Any = "text", label: Heads = None) -> dict[str, Any]:

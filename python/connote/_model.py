@@ -23,13 +23,27 @@ class Head(NamedTuple):
     labels: list[str]
 
 
+class Running(NamedTuple):
+    """How a model is run."""
+
+    any_language: bool
+    threads: int | None
+    device: str
+
+    @property
+    def thread_count(self) -> int:
+        """0 stands for one for each core."""
+        given = os.environ.get("CONNOTE_THREADS") or None if self.threads is None else self.threads
+        if given is not None and not (str(given).isdecimal() and 0 < int(given) < 2**16):
+            raise ValueError(f"the number of threads must be a whole number from 1, not {given!r}")
+        return int(given or 0)
+
+
 class Model:
     """Made by `load` or `train`. It never changes, so threads and forked processes can share it."""
 
-    def __init__(
-        self, native: _native.Model, name: str | None = None, any_language: bool = False, threads: int | None = None
-    ) -> None:
-        self._native, self._name, self._any_language, self._threads = native, name, any_language, threads
+    def __init__(self, native: _native.Model, running: Running, name: str | None = None) -> None:
+        self._native, self._running, self._name = native, running, name
 
     @property
     def heads(self) -> list[Head]:
@@ -87,30 +101,23 @@ class Model:
         return self._name or self._native.serialize()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (self._stored(), self._any_language, self._threads)
+        return restore, (self._stored(), *self._running)
 
     def __repr__(self) -> str:
         return f"<connote.Model {self._name or self.hash[:12]}: {', '.join(head.name for head in self.heads)}>"
 
 
-def restore(stored: Stored, any_language: bool, threads: int | None) -> Model:
+def restore(stored: Stored, any_language: bool, threads: int | None, device: str = "cpu") -> Model:
     """Pickles name this function, so it keeps its place and its arguments."""
     if isinstance(stored, str):
-        return load(stored, any_language=any_language, threads=threads)
-    return Model(_native.Model.deserialize(stored, any_language, thread_count(threads)), None, any_language, threads)
+        return load(stored, any_language=any_language, threads=threads, device=device)
+    running = Running(any_language, threads, device)
+    return Model(_native.Model.deserialize(stored, running), running)
 
 
 def path(given: Path) -> str:
     """No shell has read it, so `~` is expanded here."""
     return os.path.expanduser(given)  # noqa: PTH111 (pathlib is slow to import)
-
-
-def thread_count(threads: int | None) -> int:
-    """0 stands for one for each core."""
-    given = os.environ.get("CONNOTE_THREADS") or None if threads is None else threads
-    if given is not None and not (str(given).isdecimal() and 0 < int(given) < 2**16):
-        raise ValueError(f"the number of threads must be a whole number from 1, not {given!r}")
-    return int(given or 0)
 
 
 def load(
@@ -120,12 +127,13 @@ def load(
     template: str | None = None,
     any_language: bool = False,
     threads: int | None = None,
+    device: str = "cpu",
 ) -> Model:
     """Loads `"fast"` (the default), `"best"`, a model folder, or a classifier from the model hub.
 
     With `labels`, your own categories or words for each, a masked language model chooses among them with no training.
     """
-    name, count = None if name_or_path is None else path(name_or_path), thread_count(threads)
+    name, running = None if name_or_path is None else path(name_or_path), Running(any_language, threads, device)
     # A path is a folder, whatever its name.
     if name in ("fast", "best") and not isinstance(name_or_path, str):
         name = f"./{name}"
@@ -134,14 +142,12 @@ def load(
         if template is not None:
             raise ValueError("a template is for your own labels. Pass them with labels=")
         name = "fast" if name is None else name
-        return Model(
-            _native.Model.open(name, any_language, count), name if is_built_in else None, any_language, threads
-        )
+        return Model(_native.Model.open(name, running), running, name if is_built_in else None)
     if name and is_built_in:
         raise ValueError(f"{name} has labels of its own. For yours, name no model")
     words = labels if isinstance(labels, Mapping) else dict.fromkeys(_listed(labels), ())
     entries = [(label, _listed(some)) for label, some in words.items()]
-    return Model(_native.Model.for_labels(entries, name, template, any_language, count), None, any_language, threads)
+    return Model(_native.Model.for_labels(entries, name, template, running), running)
 
 
 def _listed(words: Iterable[str]) -> list[str]:

@@ -17,6 +17,10 @@ class ModelError(Error):
     """The model is damaged, too new, or of a kind that cannot do this."""
 
 
+class DeviceError(Error, RuntimeError):
+    """The GPU that was asked for is absent, or failed."""
+
+
 class RecipeError(Error, ValueError):
     """The recipe is missing or has a mistake."""
 

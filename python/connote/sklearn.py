@@ -22,6 +22,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     A text that is blank or refused has the classes' shares in the training rows as its probabilities.
     """
 
+    # For one that was pickled with no such setting.
+    device = "cpu"
+
     def __init__(
         self,
         recipe: Path = "balanced",
@@ -30,8 +33,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         start_from: Path | None = None,
         seed: int = 0,
         threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
-        self.recipe, self.base, self.start_from, self.seed, self.threads = recipe, base, start_from, seed, threads
+        self.recipe, self.base, self.start_from, self.seed = recipe, base, start_from, seed
+        self.threads, self.device = threads, device
 
     def fit(self, X: Any, y: Any) -> Classifier:
         y = column_or_1d(y, warn=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Iterable, Iterator
 
@@ -13,11 +12,11 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import ArrayType, MapType, StructType
 
 from . import _frames
-from ._model import Model, Path, Stored, load, restore
+from ._model import Model, Path, Running, Stored, load, restore
 from .errors import DataError
 
 # A Python worker outlives its task, and keeps the latest model for the next.
-_loaded: dict[tuple[str, bool, int], Model] = {}
+_loaded: dict[tuple[str, Running], Model] = {}
 _loading = threading.Lock()
 
 
@@ -43,11 +42,7 @@ def predict(
     numbered, place = df.toDF(*map(str, range(len(df.columns)))), str(df.columns.index(text))
     schema = StructType([*numbered.schema, *from_arrow_schema(added)])
     stored = ready._stored()
-    # An unsaved model's own hash leaves out its weights. The manifest, which is the last file, has theirs.
-    identity = (
-        ready.hash if isinstance(stored, str) else hashlib.sha256(stored[-1][1]).hexdigest(),
-        ready._any_language,
-    )
+    identity = (ready.hash, ready._running)
 
     def label(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
@@ -58,13 +53,13 @@ def predict(
     return numbered.mapInArrow(label, schema).toDF(*df.columns, *added.names)
 
 
-def _workers_model(stored: Stored, expected: str, any_language: bool) -> Model:
+def _workers_model(stored: Stored, expected: str, running: Running) -> Model:
     task = TaskContext.get()
-    key = (expected, any_language, max(1, int(task.cpus())) if task else 1)
+    key = (expected, running._replace(threads=max(1, int(task.cpus())) if task else 1))
     with _loading:
         if key not in _loaded:
             _loaded.clear()
-            model = restore(stored, any_language, threads=key[2])
+            model = restore(stored, *key[1])
             if isinstance(stored, str) and model.hash != expected:
                 raise RuntimeError(f"an executor's {stored} is not the driver's. Install one version of connote on all")
             _loaded[key] = model

@@ -57,8 +57,8 @@ def test_a_users_model_reaches_each_worker_and_loads_once_with_the_tasks_cores(s
         import pyarrow as pa
 
         list(batches)
-        for (_, _, threads), model in connote.spark._loaded.items():
-            yield pa.record_batch({"worker": [os.getpid()], "model": [id(model)], "threads": [threads]})
+        for (_, running), model in connote.spark._loaded.items():
+            yield pa.record_batch({"worker": [os.getpid()], "model": [id(model)], "threads": [running.threads]})
 
     seen = []
     for _ in range(2):

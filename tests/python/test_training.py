@@ -28,10 +28,19 @@ def test_the_model_and_its_scores_are_the_command_lines(recipe, tmp_path, read):
     command("train", "-i", ROWS, *heads, "--recipe", recipe, "-o", tmp_path / "theirs")
     frame, options = read(ROWS), {"recipe": recipe, "output": tmp_path / "ours", "progress": False}
     model = connote.train(frame, label="mood", multi_label={"topics": "tags"}, numeric=["size"], **options)
-    assert connote.load(tmp_path / "ours").hash == connote.load(tmp_path / "theirs").hash
+    assert model.hash == connote.load(tmp_path / "ours").hash == connote.load(tmp_path / "theirs").hash
     assert model.predict("good soup") == connote.load(tmp_path / "theirs").predict("good soup")
     theirs = json.loads(command("eval", "-i", ROWS, *heads, "-m", tmp_path / "theirs", "--json"))
     assert connote.evaluate(model, frame, label={"mood": "mood", "topics": "tags", "size": "size"}) == theirs
+
+
+def test_a_model_keeps_its_device_and_an_absent_one_is_refused(recipe, rows, trained):
+    model = connote.train(rows, label="mood", recipe=recipe, device="cpu-f16", progress=False)
+    assert model.hash != trained.hash
+    assert pickle.loads(pickle.dumps(model)).predict("good 2") == model.predict("good 2")
+    assert model.predict("good 2")["mood"]["label"] == "good"
+    with pytest.raises(connote.DeviceError, match="cannot use cuda:99"):
+        connote.load(device="cuda:99")
 
 
 def test_labels_may_be_lists_numbers_or_missing(recipe, rows):
@@ -52,12 +61,14 @@ def test_mistakes_are_refused_before_training(recipe, rows, trained, tmp_path):
         ({"label": {"status": "mood"}}, connote.DataError, "pred_status"),
         ({"label": "mood", "numeric": "mood"}, connote.DataError, "two heads"),
         ({"label": "mood", "recipe": "nope"}, connote.RecipeError, "built-in recipes"),
+        ({"label": "mood", "threads": 0}, ValueError, "threads"),
         ({"label": "mood", "output": tmp_path}, FileExistsError, "already exists"),
     ]:
         with pytest.raises(kind, match=words):
             connote.train(rows, **{"recipe": recipe, **options})
     with pytest.raises(connote.DataError, match="60 texts, and 1 labels"):
         connote.train({**rows, "mood": ["good"]}, label="mood", recipe=recipe)
+    assert connote.evaluate(trained, rows, label={"MOOD": "mood"}) == connote.evaluate(trained, rows)
     with pytest.raises(connote.DataError, match="Its heads are: mood"):
         connote.evaluate(trained, rows, label={"feeling": "mood"})
 

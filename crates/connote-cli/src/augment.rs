@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let paraphrases = write_augmented(&mut inputs, &translation, (output.writer(), format, options), progress)?;
     bar.finish_and_clear();
-    output.finish().map_err(output::unwritable(&Some(args.output.clone())))?;
+    output.finish().map_err(output::unwritable(Some(&args.output)))?;
     translation
         .pivots
         .iter()

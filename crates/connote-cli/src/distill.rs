@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use connote::Model;
 use connote::train::Dataset;
+use connote::{Model, ModelFiles, Precision};
 
-use crate::training::{self, Display};
-use crate::{input, labelled};
+use crate::progress::Display;
+use crate::{input, labelled, training};
 
 /// Teach a small, fast model to answer as a larger one does, from unlabelled text
 #[derive(clap::Args)]
@@ -35,12 +35,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let recipe = args.training.recipe(&args.recipe)?;
+    let load = || {
+        let files = ModelFiles::open(&args.teacher, Precision::Int8)?;
+        Model::from_files(&files.on(&args.training.run.on.device), &args.teacher)
+    };
     // The inputs are opened first, so that a mistake in them does not wait for the teacher to load.
     let (teacher, texts, known, dev) = if args.heads.named().is_ok() {
         anyhow::ensure!(args.text.len() < 2, "labels belong to one text, so pass --text once");
         let heads = labelled::Heads { are_optional: true, ..args.heads };
         let labelled = labelled::Args { heads, input: args.input, text: args.text.into_iter().next() };
-        let (tables, teacher) = (labelled.tables()?, Model::load(&args.teacher)?);
+        let (tables, teacher) = (labelled.tables()?, load()?);
         let (heads, rows) = labelled.heads.read_for(&teacher, tables, labelled.text.as_deref())?;
         let kinds: Vec<_> =
             heads.iter().map(|&at| (teacher.heads()[at].name.clone(), teacher.heads()[at].kind)).collect();
@@ -53,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
             texts.extend(some);
             Ok(())
         })?;
-        (Model::load(&args.teacher)?, texts, Default::default(), None)
+        (load()?, texts, Default::default(), None)
     };
 
     let cache = args.cache.map_or_else(|| args.training.run.beside("teacher"), Ok)?;

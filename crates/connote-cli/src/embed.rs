@@ -75,7 +75,7 @@ pub fn run(args: Args) -> Result<()> {
     bar.finish_and_clear();
     note!("trained at {:.0} words a second", (words * epochs as u64) as f64 / start.elapsed().as_secs_f64());
     let written = embeddings.write(output.writer(), &args.output).and_then(|()| output.finish());
-    written.map_err(output::unwritable(&Some(args.output.clone())))?;
+    written.map_err(output::unwritable(Some(&args.output)))?;
     note!("saved {} vectors in {}", HumanCount(embeddings.words.len() as u64), args.output.display());
     Ok(())
 }

@@ -5,6 +5,7 @@ mod messages;
 
 mod augment;
 mod completions;
+mod device;
 mod distill;
 mod embed;
 mod eval;
@@ -15,6 +16,7 @@ mod lm;
 mod model;
 mod output;
 mod predict;
+mod progress;
 mod report;
 mod reproduce;
 mod sample;
@@ -31,10 +33,7 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use connote::InstructionSet;
 
-pub use training::Display;
-
-/// Of each worker thread. candle walks its autodiff graph by recursion.
-pub const STACK_BYTES: usize = 16 << 20;
+pub use progress::Display;
 
 /// Every layer allocates and frees large buffers, which the system allocator would hand back to the kernel each time.
 #[global_allocator]
@@ -90,7 +89,11 @@ fn run(cli: Cli) -> Result<()> {
     }
     // The main thread is one of the workers, so that `--threads 2` means two and serial steps need no handover.
     let threads = cli.threads.map_or(0, |threads| threads.get().into());
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).use_current_thread().build_global()?;
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(connote::STACK_BYTES)
+        .use_current_thread()
+        .build_global()?;
     match cli.command {
         Command::Predict(args) => predict::run(args),
         Command::Report(args) => report::run(args),

@@ -10,8 +10,8 @@ use connote_jobs::lm::write_scores;
 use crate::labelled::{self, HeadColumn};
 use crate::messages::progress_bar;
 use crate::output::{self, Output};
-use crate::training::{self, Display};
-use crate::{input, model};
+use crate::progress::Display;
+use crate::{input, model, training};
 
 /// Train a language model, or ask one which word fills a gap
 #[derive(clap::Args)]
@@ -74,6 +74,8 @@ struct Score {
     #[arg(long)]
     f32: bool,
     #[command(flatten)]
+    on: crate::device::Args,
+    #[command(flatten)]
     texts: Texts,
 }
 
@@ -108,8 +110,11 @@ fn train(args: Train) -> Result<()> {
         });
         let pairs: Vec<(String, String)> = found.into_iter().filter_map(pair).collect();
         pairs.iter().try_for_each(|(_, label)| lexicon.label(label).map(drop))?;
-        let scorer =
-            Scorer::new(&lm::open(&recipe.base, &lexicon, Precision::Int8)?, lexicon.clone(), Precision::Int8)?;
+        let scorer = Scorer::new(
+            &lm::open(&recipe.base, &lexicon, Precision::Int8)?.on(&args.training.on.device),
+            lexicon.clone(),
+            Precision::Int8,
+        )?;
         let (cache, mut display) = (args.training.beside("fillings")?, Display::default());
         rows = scorer.fill(&pairs, Some(&cache), &mut |progress| display.show(progress))?;
         note!("{} of {given} rows have a label and a usable text, and are filled", rows.len());
@@ -130,7 +135,7 @@ fn score(args: Score) -> Result<()> {
     let mut inputs = input.with_texts(input.options(Vec::from_iter(text.clone())))?;
     let mut output = Output::open(args.output.as_deref(), &input.inputs)?;
     let precision = if args.f32 { Precision::F32 } else { Precision::Int8 };
-    let scorer = Scorer::new(&lm::open(&args.model, &lexicon, precision)?, lexicon, precision)?;
+    let scorer = Scorer::new(&lm::open(&args.model, &lexicon, precision)?.on(&args.on.device), lexicon, precision)?;
     let (bar, start) = (progress_bar(None), std::time::Instant::now());
     write_scores(&mut inputs, &scorer, args.whole, (output.writer(), format, options), |rows| {
         bar.inc(rows as u64);
@@ -139,5 +144,5 @@ fn score(args: Score) -> Result<()> {
     let rows = bar.position();
     bar.finish_and_clear();
     note!("scored {rows} rows at {:.2} a second", rows as f64 / start.elapsed().as_secs_f64());
-    output.finish().map_err(output::unwritable(&args.output))
+    output.finish().map_err(output::unwritable(args.output.as_deref()))
 }

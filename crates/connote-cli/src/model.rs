@@ -41,6 +41,8 @@ pub struct RunArgs {
     /// Label every text, where an English model would refuse other languages
     #[arg(long)]
     pub any_language: bool,
+    #[command(flatten)]
+    pub on: crate::device::Args,
 }
 
 impl Args {
@@ -87,7 +89,7 @@ impl Args {
 impl RunArgs {
     pub fn load(&self) -> Result<Model> {
         let files = self.choice.files(if self.f32 { Precision::F32 } else { Precision::Int8 })?;
-        let model = Model::from_files(&files, self.choice.name())?;
+        let model = Model::from_files(&files.on(&self.on.device), self.choice.name())?;
         Ok(if self.any_language { model.for_any_language() } else { model })
     }
 }
@@ -105,10 +107,7 @@ pub fn announce(who_needs: &str, base: &str) {
 }
 
 pub fn find_head(model: &Model, name: &str, fix: &str) -> Result<usize> {
-    model.heads().iter().position(|head| head.name.to_lowercase() == name.to_lowercase()).with_context(|| {
-        let heads: Vec<&str> = model.heads().iter().map(|head| &*head.name).collect();
-        format!("the model has no head {name:?}. Its heads are: {}. {fix}", heads.join(", "))
-    })
+    Ok(connote::find_head(model.heads().iter().map(|head| &head.name), name, fix)?)
 }
 
 /// A label may have several words in a cell, or several rows.

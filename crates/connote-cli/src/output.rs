@@ -94,7 +94,7 @@ impl Page {
     }
 
     pub fn write(mut self, html: &str) -> Result<()> {
-        self.0.writer().write_all(html.as_bytes()).and_then(|()| self.0.finish()).map_err(unwritable(&self.1))
+        self.0.writer().write_all(html.as_bytes()).and_then(|()| self.0.finish()).map_err(unwritable(self.1.as_deref()))
     }
 }
 
@@ -115,8 +115,8 @@ pub fn table(path: Option<&Path>) -> Result<(Format, WriteOptions)> {
     Ok((path.map_or(Ok(Format::Csv), format)?, options))
 }
 
-pub fn unwritable<E: std::error::Error + Send + Sync + 'static>(path: &Option<PathBuf>) -> impl Fn(E) -> anyhow::Error {
-    let name = path.as_ref().map_or("the output".to_owned(), |path| path.display().to_string());
+pub fn unwritable<E: std::error::Error + Send + Sync + 'static>(path: Option<&Path>) -> impl Fn(E) -> anyhow::Error {
+    let name = path.map_or("the output".to_owned(), |path| path.display().to_string());
     move |error| anyhow::Error::new(error).context(format!("cannot write {name}"))
 }
 

@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut output = Output::open(Some(&args.output), &args.input.inputs)?;
     let settings = Settings { rows: args.rows.get().into(), labels: args.label, seed: args.seed };
     let sample = write_sample(&mut inputs, &args.model.load()?, &settings, (output.writer(), format, options))?;
-    output.finish().map_err(output::unwritable(&Some(args.output.clone())))?;
+    output.finish().map_err(output::unwritable(Some(&args.output)))?;
 
     note!(
         "{file} has {} of {} rows. Fill in {}. Then give it to `connote report --sample`, or learn from it:",

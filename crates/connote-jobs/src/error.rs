@@ -1,6 +1,6 @@
 //! What can go wrong with a job. Each message is one line that names the cause and the fix.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,8 +10,6 @@ pub enum Error {
     Model(#[from] connote::Error),
     #[error(transparent)]
     Table(#[from] connote_tables::Error),
-    #[error("cannot {action} {}: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: std::io::Error },
     #[error("cannot resume: {0} since the earlier run. Leave out --resume to start afresh")]
     Changed(&'static str),
     /// The columns or the settings do not suit the job.
@@ -21,6 +19,6 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |cause| Self::Io { action, path: path.to_owned(), cause }
+        move |cause| connote::Error::Io { action, path: path.to_owned(), cause }.into()
     }
 }

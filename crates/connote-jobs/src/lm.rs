@@ -36,7 +36,7 @@ pub fn write_scores(
     let blanks = vec![Cell::Null; added.len()];
     added.push(column("status".into(), Kind::Text));
 
-    let number = |value: &f32| Cell::Number((f64::from(*value) * 1e6).round() / 1e6);
+    let number = |value: &f32| Cell::Number(crate::label::probability(*value));
     let cells = |scores: Scores| {
         let numbers = scores.probabilities.iter().chain([&scores.complexity]).chain(&scores.shifted).map(number);
         [Cell::Text(labels[scores.label()].clone())].into_iter().chain(numbers).collect()

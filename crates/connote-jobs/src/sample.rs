@@ -54,7 +54,7 @@ pub fn write_sample(
     let heads = model.heads().iter().map(|head| head.name.clone());
     let labels = if settings.labels.is_empty() { heads.collect() } else { settings.labels.clone() };
     let is_answer = |name: &str| {
-        let name = name.strip_prefix("pred_").unwrap_or_default();
+        let name = name.strip_prefix(crate::label::PREFIX).unwrap_or_default();
         model.heads().iter().any(|head| name.starts_with(&head.name))
     };
     let kept: Vec<usize> = (0..merged.columns.len()).filter(|&at| !is_answer(&merged.columns[at].name)).collect();

@@ -6,25 +6,30 @@ use rten_simd::functional::simd_map;
 use rten_simd::{Isa, SimdUnaryOp};
 use rten_vecmath::{Sigmoid, Tanh};
 
-use crate::CHUNK_ROWS;
 use crate::autodiff::{record, values};
+use crate::{CHUNK_ROWS, plain};
 
 /// `x · sigmoid(a x + b x³)`
 #[derive(Clone, Copy, Debug)]
 pub struct Activation {
     a: f32,
     b: f32,
+    plain: fn(&Tensor) -> Result<Tensor>,
 }
 
 impl Activation {
-    pub const SILU: Self = Self { a: 1.0, b: 0.0 };
+    pub const SILU: Self = Self { a: 1.0, b: 0.0, plain: Tensor::silu };
     /// The tanh form, which GPT-2 and T5 use.
-    pub const TANH_GELU: Self = Self { a: 1.595_769, b: 1.595_769 * 0.044715 };
+    pub const TANH_GELU: Self = Self { a: 1.595_769, b: 1.595_769 * 0.044715, plain: Tensor::gelu };
 
     /// Applies it to `[rows, width]`. If `gated`, the first half of each row is activated, and multiplies the second.
     pub fn apply(self, x: &Tensor, gated: bool) -> Result<Tensor> {
         let (rows, inputs) = x.dims2()?;
         let shape = Shape { inputs, outputs: if gated { inputs / 2 } else { inputs } };
+        if plain::is_needed(x) {
+            let activated = (self.plain)(&x.narrow(1, 0, shape.outputs)?)?;
+            return if gated { activated * x.narrow(1, shape.outputs, shape.outputs)? } else { Ok(activated) };
+        }
         let mut out = vec![0.0; rows * shape.outputs];
         (out.par_chunks_mut(CHUNK_ROWS * shape.outputs).zip(values(x)?.par_chunks(CHUNK_ROWS * inputs)))
             .for_each(|(out, x)| forward(out, x, shape, self));
@@ -85,7 +90,7 @@ vectorized! {
 vectorized! {
     /// Replaces `x` by its gradient.
     fn backward(isa, x: &mut [f32], d_out: &[f32], shape: Shape, activation: Activation) {
-        let (Activation { a, b }, mut sigmoids) = (activation, vec![0.0; shape.outputs]);
+        let (Activation { a, b, .. }, mut sigmoids) = (activation, vec![0.0; shape.outputs]);
         let slope = |x: f32, s: f32| s + x * s * (1.0 - s) * (a + 3.0 * b * x * x);
         for (x, d_out) in x.chunks_exact_mut(shape.inputs).zip(d_out.chunks_exact(shape.outputs)) {
             activation.sigmoids(isa, &mut sigmoids, x);

@@ -1,7 +1,7 @@
 //! Multi-head attention over texts laid end to end, with no padding and no mask.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
@@ -9,6 +9,7 @@ use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
 use crate::autodiff::{record, values};
+use crate::plain::{self, Padded};
 use crate::small_product::{Target, View, product, sum_of};
 
 /// One text's rows. It may have fewer queries than keys, as in a last layer that is read at few positions.
@@ -20,11 +21,25 @@ pub struct Span {
     pub hidden: Vec<Range<usize>>,
 }
 
+/// The texts of one batch.
+#[derive(Clone, Default)]
+pub struct Spans {
+    each: Arc<[Span]>,
+    padded: Arc<OnceLock<Padded>>,
+}
+
+impl From<Vec<Span>> for Spans {
+    fn from(each: Vec<Span>) -> Self {
+        Self { each: each.into(), ..Self::default() }
+    }
+}
+
 /// `softmax(Q Kᵀ / √d) V` for each text and head.
 ///
 /// `query` is `[queries, width]` and `key_value` is `[tokens, 2 * width]`, keys first. If it is narrower, neighbouring
 /// heads share their keys and values. `spans` must cover both in order.
-pub fn attention(query: &Tensor, key_value: &Tensor, spans: &Arc<[Span]>, heads: usize) -> Result<Tensor> {
+pub fn attention(query: &Tensor, key_value: &Tensor, spans: &Spans, heads: usize) -> Result<Tensor> {
+    let Spans { each: spans, padded } = spans;
     let ((rows, width), (tokens, both)) = (query.dims2()?, key_value.dims2()?);
     let ends = spans.iter().try_fold((0, 0), |at, Span { queries, keys, hidden }| {
         let leaves_some = |hidden: &Range<usize>| hidden.end <= keys.len() && hidden.len() < keys.len();
@@ -35,6 +50,9 @@ pub fn attention(query: &Tensor, key_value: &Tensor, spans: &Arc<[Span]>, heads:
     let has_whole_heads = heads > 0 && width % heads == 0 && both.is_multiple_of(2 * width / heads);
     if !has_whole_heads || !(2 * width).is_multiple_of(both) || ends != Some((rows, tokens)) {
         bail!("attention's spans and heads do not fit tensors of {:?} and {:?}", query.dims(), key_value.dims());
+    }
+    if plain::is_needed(query) {
+        return plain::attention(query, key_value, plain::once(padded, || Padded::new(spans, query.device()))?, heads);
     }
     let mut out = vec![0.0; rows * width];
     {

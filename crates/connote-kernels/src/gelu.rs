@@ -10,11 +10,15 @@ use rten_simd::ops::{BitOps, NumOps};
 use rten_vecmath::{Erf, Exp, Gelu};
 
 use crate::autodiff::{record, values};
+use crate::plain;
 
 const CHUNK: usize = 1 << 14;
 
 /// GELU as a step of its own. Where no gradient is needed, `Int8Linear` fuses it instead.
 pub fn gelu(x: &Tensor) -> Result<Tensor> {
+    if plain::is_needed(x) {
+        return x.gelu_erf();
+    }
     let mut out = values(x)?.to_vec();
     out.par_chunks_mut(CHUNK).for_each(gelu_in_place);
     record(out, x.shape(), [x, x, x], |[x, ..], d_out| {

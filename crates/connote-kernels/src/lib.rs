@@ -3,6 +3,8 @@
 //! Activations are `[tokens, width]` matrices of `f32` with no padding. On the int8 path a row's result depends on
 //! that row (in attention, its text) alone, bit for bit. That matters because a last-digit difference would be
 //! magnified by the next rounding to int8.
+//!
+//! Those that a transformer needs also take tensors on a GPU, which they hand to `plain`.
 
 #[macro_use]
 mod isa;
@@ -22,6 +24,7 @@ mod low_rank;
 mod lstm;
 mod negative_sampling;
 mod norm;
+mod plain;
 mod pooling;
 mod rotary;
 mod small_product;
@@ -29,7 +32,7 @@ mod texts;
 
 pub use activation::Activation;
 pub use adamw::{AdamW, AdamWSettings, Moments};
-pub use attention::{Span, attention};
+pub use attention::{Span, Spans, attention};
 pub use cached_attention::{Remembered, cached_attention};
 pub use convolution::convolve_max;
 pub use dropout::dropout;

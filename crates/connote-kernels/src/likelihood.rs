@@ -7,6 +7,7 @@ use rten_simd::{Simd, SimdIterable, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Exp, MaxNum, Softmax};
 
 use crate::autodiff::{record, values};
+use crate::plain;
 
 /// `log_softmax(scores)[row, column]` for each of `picks`.
 pub fn log_likelihood(scores: &Tensor, picks: &[(usize, u32)]) -> Result<Tensor> {
@@ -15,6 +16,9 @@ pub fn log_likelihood(scores: &Tensor, picks: &[(usize, u32)]) -> Result<Tensor>
         bail!("a pick is outside a tensor of {:?}", scores.dims());
     }
     let places: Vec<(usize, usize)> = picks.iter().map(|&(row, column)| (row, row * width + column as usize)).collect();
+    if plain::is_needed(scores) {
+        return plain::log_likelihood(scores, places.iter().map(|&(_, at)| at as u32));
+    }
     let out = {
         let all = &*values(scores)?;
         let totals: Vec<f32> = all.par_chunks(width).map(log_sum_exp).collect();

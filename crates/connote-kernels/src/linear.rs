@@ -5,12 +5,16 @@ use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmUninitOpti
 use rten_tensor::{Matrix, MatrixLayout};
 
 use crate::autodiff::{expect_shape, record, values};
+use crate::plain;
 
 /// `x · weightᵀ + bias`, with `weight` as `[outputs, inputs]`.
 pub fn linear(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Result<Tensor> {
     let (rows, inputs) = x.dims2()?;
     let outputs = bias.dims1()?;
     expect_shape(weight, &[outputs, inputs])?;
+    if plain::is_needed(x) {
+        return plain::linear(x, weight, bias);
+    }
     let out =
         multiply(matrix(&values(x)?, inputs), matrix(&values(weight)?, inputs).transposed(), Some(&values(bias)?))?;
     record(out, (rows, outputs), [x, weight, bias], move |[x, weight, bias], d_out| {

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use crate::CHUNK_ROWS;
 use crate::autodiff::{Gradients, expect_shape, record, values};
+use crate::plain::like;
 use crate::small_product::{Target, View, product};
 
 /// Adds `scale * x · down · up` to a layer's output.
@@ -18,6 +19,11 @@ pub struct Adapter {
 }
 
 impl Adapter {
+    /// What it adds to a layer that is not in int8.
+    pub fn correction(&self, x: &Tensor) -> Result<Tensor> {
+        (x.matmul(&like(&self.down, x)?)? * f64::from(self.scale))?.matmul(&like(&self.up, x)?)
+    }
+
     /// Corrects `out`, a frozen layer's result for `x`. `frozen_backward` gives that layer's gradient for `x`.
     pub(crate) fn apply(
         &self,

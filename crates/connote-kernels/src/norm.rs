@@ -5,18 +5,25 @@ use rayon::prelude::*;
 
 use crate::CHUNK_ROWS;
 use crate::autodiff::{expect_shape, record, values};
+use crate::plain;
 use crate::small_product::{add_scaled, sum_of};
 
 /// `layer_norm(x + residual)`. `affine` is `[2, width]`: the gains, then the biases.
 pub fn add_norm(x: &Tensor, residual: &Tensor, affine: &Tensor, epsilon: f32) -> Result<Tensor> {
     expect_shape(residual, x.dims())?;
     expect_shape(affine, &[2, x.dim(1)?])?;
+    if plain::is_needed(x) {
+        return plain::norm(&(x + residual)?, affine, epsilon);
+    }
     normalize([x, residual, affine], 1.0, epsilon)
 }
 
 /// `layer_norm(x)`, or where `affine` has gains alone `rms_norm(x)`, which does not take off the mean.
 pub fn norm(x: &Tensor, affine: &Tensor, epsilon: f32) -> Result<Tensor> {
     expect_shape(affine, &[affine.dim(0)?.clamp(1, 2), x.dim(1)?])?;
+    if plain::is_needed(x) {
+        return plain::norm(x, affine, epsilon);
+    }
     normalize([x, &x.detach(), affine], 0.0, epsilon)
 }
 

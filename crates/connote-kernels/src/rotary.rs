@@ -1,14 +1,18 @@
 //! Rotary positions, in Llama's layout: a head's first half pairs with its second.
 
+use std::sync::{Arc, OnceLock};
+
 use candle_core::{Result, Tensor, bail};
 
 use crate::autodiff::{record, values};
+use crate::plain;
 
 /// The angles for one batch's rows.
 #[derive(Clone)]
 pub struct Rotary {
     /// For each row, half a head's cosines and then its sines.
-    turns: std::sync::Arc<[f32]>,
+    turns: Arc<[f32]>,
+    on_device: Arc<OnceLock<Tensor>>,
     head_width: usize,
 }
 
@@ -21,6 +25,7 @@ impl Rotary {
         let table: Vec<Vec<f32>> = (0..=positions.iter().copied().max().unwrap_or(0)).map(turn).collect();
         Self {
             turns: positions.iter().flat_map(|&position| table[position as usize].iter().copied()).collect(),
+            on_device: Arc::default(),
             head_width,
         }
     }
@@ -30,6 +35,10 @@ impl Rotary {
         let ((rows, columns), this) = (x.dims2()?, self.clone());
         if self.head_width == 0 || rows * self.head_width != self.turns.len() || width > columns {
             bail!("the rotary angles do not fit a tensor of {:?}", x.dims());
+        }
+        if plain::is_needed(x) {
+            let turns = || Tensor::from_slice(&self.turns, (rows, 1, 2, ()), x.device())?.to_dtype(x.dtype());
+            return plain::rotary(x, plain::once(&self.on_device, turns)?, width);
         }
         record(turned(&values(x)?, self, [columns, width], 1.0), x.shape(), [x, x, x], move |_, d_out| {
             Ok([Some(turned(d_out, &this, [columns, width], -1.0)), None, None])

@@ -1,7 +1,7 @@
 //! Every kernel, forward and backward, against candle's own operations and autodiff: on odd shapes, on each
 //! instruction set this CPU has.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use candle_core::{D, DType, Device, Result, Tensor, Var};
 use connote_kernels::*;
@@ -58,6 +58,35 @@ fn assert_same_function(random: &mut Random, fused: &Tensor, plain: &Tensor, inp
     for input in inputs {
         assert_close(fused.get(input).unwrap(), plain.get(input).unwrap(), tolerance);
     }
+}
+
+/// A tensor in half precision takes the path that one on a GPU does.
+fn half(x: &Tensor) -> Result<Tensor> {
+    x.to_dtype(DType::F16)
+}
+
+#[test]
+fn the_gpus_operations_match_the_fused_ones() -> Result<()> {
+    let random = &mut Random(ChaCha8Rng::seed_from_u64(7));
+    let [x, weight, bias, gains, affine] =
+        [&[5, 24][..], &[7, 24], &[7], &[1, 24], &[2, 24]].map(|shape| random.var(shape));
+    let rotary = || Rotary::new(&[5, 0, 17, 2, 3], 4, 100.0);
+    type Operation<'a> = &'a dyn Fn(&Tensor) -> Result<Tensor>;
+    let operations: [(Operation, &[&Var]); 9] = [
+        (&|x| linear(x, &weight, &bias), &[&x, &weight, &bias]),
+        (&gelu, &[&x]),
+        (&|x| add_norm(x, &x.sqr()?, &affine, 1e-5), &[&x, &affine]),
+        (&|x| norm(x, &gains, 1e-5), &[&x, &gains]),
+        (&|x| Activation::SILU.apply(x, true), &[&x]),
+        (&|x| Activation::TANH_GELU.apply(x, false), &[&x]),
+        (&|x| rotary().apply(x, 24), &[&x]),
+        (&|x| rotary().apply(x, 8), &[&x]),
+        (&|x| log_likelihood(x, &[(4, 23), (0, 0), (4, 5)]), &[&x]),
+    ];
+    for (operation, inputs) in operations {
+        assert_same_function(random, &operation(&half(&x)?)?.to_dtype(DType::F32)?, &operation(&x)?, inputs, 0.01);
+    }
+    Ok(())
 }
 
 /// Rows, inputs, outputs.
@@ -148,8 +177,11 @@ fn attention_matches() {
                 weights.matmul(&by_head(&repeated, &span.keys, width)?)?.transpose(0, 1)?.flatten_from(1)
             });
             let plain = Tensor::cat(&texts.collect::<Result<Vec<_>>>()?, 0)?;
-            let fused = attention(&query, &key_value, &spans.into(), heads)?;
+            let spans = spans.into();
+            let fused = attention(&query, &key_value, &spans, heads)?;
             assert_same_function(random, &fused, &plain, &[&query, &key_value], 1e-4);
+            let as_on_a_gpu = attention(&half(&query)?, &half(&key_value)?, &spans, heads)?.to_dtype(DType::F32)?;
+            assert_same_function(random, &as_on_a_gpu, &plain, &[&query, &key_value], 0.01);
         }
         Ok(())
     });
@@ -158,7 +190,7 @@ fn attention_matches() {
 #[test]
 fn attention_refuses_spans_that_miss_rows() {
     let zeros = |width| Tensor::zeros((4, width), DType::F32, &Device::Cpu).unwrap();
-    let spans: Arc<[Span]> = Arc::new([Span { queries: 0..3, keys: 0..4, hidden: Vec::new() }]);
+    let spans = Spans::from(vec![Span { queries: 0..3, keys: 0..4, hidden: Vec::new() }]);
     assert!(attention(&zeros(2), &zeros(4), &spans, 1).is_err());
 }
 
@@ -385,7 +417,7 @@ fn cached_attention_matches_attention() {
     on_each_set(|random| {
         let (query, key_value) = (random.tensor(&[2, 36]), random.tensor(&[11, 72]));
         let span = |queries, keys| Span { queries, keys, hidden: std::iter::once(0..1).collect() };
-        let plain = attention(&(&query * 3.0)?, &key_value, &[span(0..1, 0..2), span(1..2, 2..11)].into(), 4)?;
+        let plain = attention(&(&query * 3.0)?, &key_value, &vec![span(0..1, 0..2), span(1..2, 2..11)].into(), 4)?;
         let (all, bias) = (flat(&key_value), [[-1e9; 4].as_slice(), &[0.0; 32]].concat());
         let remembered = [&all[..144], &all[144..]].map(|key_value| Remembered { key_value, bias: &bias });
         assert_close(&cached_attention(&query, &remembered, 4)?, &plain, 1e-5);

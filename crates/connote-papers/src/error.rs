@@ -1,6 +1,6 @@
 //! What can go wrong with a reproduction. Each message is one line that names the cause.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,8 +10,6 @@ pub enum Error {
     Model(#[from] connote::Error),
     #[error(transparent)]
     Table(#[from] connote_tables::Error),
-    #[error("cannot write {}: {cause}", path.display())]
-    Write { path: PathBuf, cause: std::io::Error },
     /// The data is not the task's.
     #[error("{0}")]
     Data(String),
@@ -19,6 +17,6 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn write(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
-        move |cause| Self::Write { path: path.to_owned(), cause }
+        move |cause| connote::Error::Io { action: "write", path: path.to_owned(), cause }.into()
     }
 }

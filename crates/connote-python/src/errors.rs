@@ -9,6 +9,7 @@ use pyo3::{PyErr, import_exception};
 
 import_exception!(connote.errors, Error);
 import_exception!(connote.errors, DataError);
+import_exception!(connote.errors, DeviceError);
 import_exception!(connote.errors, DownloadError);
 import_exception!(connote.errors, ModelError);
 import_exception!(connote.errors, ModelNotFoundError);
@@ -23,6 +24,7 @@ pub fn raised(fault: Fault) -> PyErr {
         Fault::Download { .. } => DownloadError::new_err(message),
         Fault::Damaged { .. } | Fault::TooNew { .. } | Fault::Unsupported { .. } => ModelError::new_err(message),
         Fault::Recipe { .. } => RecipeError::new_err(message),
+        Fault::Device(_) => DeviceError::new_err(message),
         Fault::Data(_) => DataError::new_err(message),
         Fault::Translator { .. } | Fault::Stopped | Fault::Compute(_) => Error::new_err(message),
     }

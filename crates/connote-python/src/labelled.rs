@@ -8,7 +8,7 @@ use connote_cli::Display;
 use pyo3::prelude::*;
 
 use crate::errors::{bad_data, raised};
-use crate::model::Model;
+use crate::model::{Model, Running};
 use crate::texts::for_each_chunk;
 
 #[derive(FromPyObject)]
@@ -28,7 +28,6 @@ pub struct Settings {
     base: Option<String>,
     start_from: Option<String>,
     seed: u64,
-    threads: usize,
     output: Option<PathBuf>,
     overwrite: bool,
     progress: bool,
@@ -36,8 +35,14 @@ pub struct Settings {
 
 /// Calls `warn` with each thing that whoever labelled the rows should know, before training starts.
 #[pyfunction]
-pub fn train(texts: &Bound<PyAny>, columns: Vec<Column>, settings: Settings, warn: &Bound<PyAny>) -> PyResult<Model> {
-    let Settings { recipe, base, start_from, seed, threads, output, overwrite, progress } = settings;
+pub fn train(
+    texts: &Bound<PyAny>,
+    columns: Vec<Column>,
+    settings: Settings,
+    running: Running,
+    warn: &Bound<PyAny>,
+) -> PyResult<Model> {
+    let Settings { recipe, base, start_from, seed, output, overwrite, progress } = settings;
     let recipe = Recipe::load(&recipe).map_err(raised)?;
     let recipe = Recipe { base: base.unwrap_or(recipe.base), from: start_from.or(recipe.from), ..recipe };
     output.iter().try_for_each(|folder| connote::check_destination(folder, overwrite)).map_err(raised)?;
@@ -48,10 +53,11 @@ pub fn train(texts: &Bound<PyAny>, columns: Vec<Column>, settings: Settings, war
     connote_jobs::label::check_names(data.heads()).map_err(bad_data)?;
     data.notes().iter().try_for_each(|remark| warn.call1((remark,)).map(drop))?;
 
-    Model::new(texts.py(), "that was trained".into(), false, threads, move |stop| {
+    Model::new(texts.py(), "that was trained".into(), running, move |stop, device| {
         let mut display = progress.then(Display::default);
         let mut show = |step| display.iter_mut().zip([step]).for_each(|(display, step)| display.show(step));
-        let trained = connote::train::train(&data, &recipe, &Options { seed, stop, ..Options::default() }, &mut show)?;
+        let options = Options { seed, stop, device: device.clone(), ..Options::default() };
+        let trained = connote::train::train(&data, &recipe, &options, &mut show)?;
         output.iter().try_for_each(|folder| trained.files.save(folder, overwrite))?;
         Ok(trained.files)
     })
@@ -82,11 +88,8 @@ fn rows(texts: &Bound<PyAny>, heads: &[(String, HeadKind)], columns: &[Column]) 
         Ok(())
     })?;
     for (name, _, cells) in columns {
-        let head = heads.iter().position(|head| head.0 == *name).ok_or_else(|| {
-            let names: Vec<&str> = heads.iter().map(|head| &*head.0).collect();
-            let fix = format!("Pair one with a column, as in label={{{:?}: {name:?}}}", names[0]);
-            bad_data(format!("the model has no head {name:?}. Its heads are: {}. {fix}", names.join(", ")))
-        })?;
+        let fix = format!("Pair one with a column, as in label={{{:?}: {name:?}}}", heads[0].0);
+        let head = connote::find_head(heads.iter().map(|head| &head.0), name, &fix).map_err(raised)?;
         if cells.len() != rows.len() {
             return Err(bad_data(format!("there are {} texts, and {} labels for {name}", rows.len(), cells.len())));
         }

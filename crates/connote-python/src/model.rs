@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use connote::{Error, HeadKind, ModelFiles, OwnLabels, Precision, Prediction};
+use connote::{Device, Error, HeadKind, ModelFiles, OwnLabels, Precision, Prediction};
 use connote_jobs::label::{Cache, Settings};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -25,17 +25,25 @@ pub struct Model {
     threads: usize,
 }
 
+#[derive(FromPyObject)]
+pub struct Running {
+    any_language: bool,
+    #[pyo3(attribute("thread_count"))]
+    threads: usize,
+    device: String,
+}
+
 impl Model {
     /// `make` runs on threads of its own.
     pub fn new(
         py: Python,
         name: String,
-        any_language: bool,
-        threads: usize,
-        make: impl FnOnce(pool::Stop) -> connote::Result<ModelFiles> + Send + 'static,
+        Running { any_language, threads, device }: Running,
+        make: impl FnOnce(pool::Stop, &Device) -> connote::Result<ModelFiles> + Send + 'static,
     ) -> PyResult<Self> {
         pool::run(py, &pool::own(threads)?, move |stop| {
-            let files = make(stop)?;
+            let device = device.parse()?;
+            let files = make(stop, &device)?.on(&device);
             let model = connote::Model::from_files(&files, &name)?;
             Ok(Self { model: Arc::new(if any_language { model.for_any_language() } else { model }), files, threads })
         })
@@ -72,8 +80,8 @@ impl Model {
 #[pymethods]
 impl Model {
     #[staticmethod]
-    fn open(py: Python, name: String, any_language: bool, threads: usize) -> PyResult<Self> {
-        Self::new(py, name.clone(), any_language, threads, move |_| ModelFiles::stored(&name, Precision::Int8))
+    fn open(py: Python, name: String, running: Running) -> PyResult<Self> {
+        Self::new(py, name.clone(), running, move |_, _| ModelFiles::stored(&name, Precision::Int8))
     }
 
     #[staticmethod]
@@ -82,24 +90,18 @@ impl Model {
         labels: Vec<(String, Vec<String>)>,
         base: Option<String>,
         template: Option<String>,
-        any_language: bool,
-        threads: usize,
+        running: Running,
     ) -> PyResult<Self> {
         let usual = OwnLabels::new(labels);
         let own = OwnLabels { base: base.unwrap_or(usual.base), template: template.unwrap_or(usual.template), ..usual };
-        Self::new(py, own.base.clone(), any_language, threads, move |_| ModelFiles::for_labels(&own, Precision::Int8))
+        Self::new(py, own.base.clone(), running, move |_, _| ModelFiles::for_labels(&own, Precision::Int8))
     }
 
     #[staticmethod]
-    fn deserialize(
-        py: Python,
-        files: Vec<(String, Bound<PyBytes>)>,
-        any_language: bool,
-        threads: usize,
-    ) -> PyResult<Self> {
+    fn deserialize(py: Python, files: Vec<(String, Bound<PyBytes>)>, running: Running) -> PyResult<Self> {
         let files: Vec<(&str, &[u8])> = files.iter().map(|(name, bytes)| (&**name, bytes.as_bytes())).collect();
         let files = py.detach(|| ModelFiles::deserialize(&files));
-        Self::new(py, "that was pickled".into(), any_language, threads, |_| files)
+        Self::new(py, "that was pickled".into(), running, |_, _| files)
     }
 
     fn serialize(&self, py: Python) -> PyResult<Vec<(String, Vec<u8>)>> {

@@ -30,7 +30,7 @@ pub fn shared(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
 
 /// For long work, which a shared pool's thread could take up in the middle of someone's short call.
 pub fn own(threads: usize) -> PyResult<ThreadPool> {
-    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(connote_cli::STACK_BYTES).build();
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(connote::STACK_BYTES).build();
     pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))
 }
 

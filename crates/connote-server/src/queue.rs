@@ -94,8 +94,8 @@ impl Queue {
     }
 
     /// For a job with a thread of its own, of which there are few. It is never turned away.
-    pub fn predict_blocking(&self, texts: Vec<String>, explain: bool) -> Reply {
-        self.submit(texts, explain, false)?.blocking_recv().expect("a request is kept until it is answered")
+    pub fn predict_blocking(&self, texts: Vec<String>) -> Reply {
+        self.submit(texts, false, false)?.blocking_recv().expect("a request is kept until it is answered")
     }
 
     fn submit(&self, texts: Vec<String>, explain: bool, may_refuse: bool) -> Result<oneshot::Receiver<Reply>, Error> {
@@ -235,5 +235,5 @@ fn tokens(text: &str, explain: bool) -> usize {
 
 /// It keeps work on one thread, so that a long text cannot take the other workers' cores.
 pub(crate) fn pool_of_one() -> io::Result<rayon::ThreadPool> {
-    rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(16 << 20).build().map_err(io::Error::other)
+    rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(connote::STACK_BYTES).build().map_err(io::Error::other)
 }

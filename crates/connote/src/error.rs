@@ -30,6 +30,9 @@ pub enum Error {
     /// Labelled rows that cannot be trained on or scored.
     #[error("{0}")]
     Data(String),
+    /// A GPU that is absent, or that failed.
+    #[error("{0}")]
+    Device(String),
     /// A failure inside a tokenizer or a tensor operation.
     #[error("{0}")]
     Compute(String),

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::labels::key;
+use crate::{Error, Result};
+
 /// One question that a model answers, such as "emotion".
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Head {
@@ -73,6 +76,20 @@ pub(crate) struct WindowOutput<'a> {
     pub tokens: usize,
 }
 
+/// The place of the highest score, and that score.
+pub fn best(scores: &[f32]) -> (usize, f32) {
+    scores.iter().copied().enumerate().fold((0, f32::MIN), |best, next| if next.1 > best.1 { next } else { best })
+}
+
+/// Which of a model's heads `name` means, in any letter case. An error ends with `fix`.
+pub fn find_head<'a>(heads: impl IntoIterator<Item = &'a String>, name: &str, fix: &str) -> Result<usize> {
+    let heads: Vec<&str> = heads.into_iter().map(String::as_str).collect();
+    let alike = || heads.iter().position(|head| head.to_lowercase() == name.to_lowercase());
+    heads.iter().position(|head| *head == name).or_else(alike).ok_or_else(|| {
+        Error::Data(format!("the model has no head {name:?}. Its heads are: {}. {fix}", heads.join(", ")))
+    })
+}
+
 impl Head {
     pub(crate) fn new(name: &str, kind: HeadKind, labels: Vec<String>) -> Self {
         let (name, calibration) = (name.to_owned(), Calibration::default());
@@ -85,6 +102,15 @@ impl Head {
 
     pub(crate) fn word_counts(&self) -> Vec<usize> {
         if self.words.is_empty() { vec![1; self.outputs()] } else { self.words.clone() }
+    }
+
+    pub(crate) fn set_word_counts(&mut self, counts: Vec<usize>) {
+        self.words = if counts.iter().all(|&count| count == 1) { Vec::new() } else { counts };
+    }
+
+    /// The place of the label that training would merge `name` with.
+    pub fn label(&self, name: &str) -> Option<usize> {
+        self.labels.iter().position(|label| key(label) == key(name))
     }
 
     /// The output that each row of weights belongs to.
@@ -110,7 +136,7 @@ impl Head {
 
     /// Raw outputs as a training target would give them: 1 or 0 for each label, or the value.
     pub(crate) fn decided(&self, outputs: &[f32]) -> Vec<f32> {
-        let best = Answer { scores: outputs.to_vec() }.best().0;
+        let best = best(outputs).0;
         let decide = |(label, &output): (usize, &f32)| match self.kind {
             HeadKind::SingleLabel => f32::from(label == best),
             HeadKind::MultiLabel => f32::from(output > 0.0),
@@ -170,11 +196,7 @@ pub(crate) fn output_range(heads: &[Head], head: usize) -> std::ops::Range<usize
 impl Answer {
     /// The first of the highest scores, and its index.
     pub fn best(&self) -> (usize, f32) {
-        self.scores
-            .iter()
-            .copied()
-            .enumerate()
-            .fold((0, f32::MIN), |best, next| if next.1 > best.1 { next } else { best })
+        best(&self.scores)
     }
 }
 

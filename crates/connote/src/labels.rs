@@ -14,6 +14,13 @@ pub struct LabelledText {
     pub annotations: Vec<Option<Annotation>>,
 }
 
+impl LabelledText {
+    /// For one single-label head.
+    pub fn single(text: &str, label: &str) -> Self {
+        Self { text: text.into(), annotations: vec![Some(Annotation::Labels(vec![label.into()]))] }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Annotation {
     /// Exactly one for a single-label head; any number for a multi-label one.

@@ -17,6 +17,8 @@
 //! # Ok::<(), connote::Error>(())
 //! ```
 //!
+//! On a GPU, it is `Model::from_files(&ModelFiles::open(name, precision)?.on(&"cuda".parse()?), name)`.
+//!
 //! # Evidence
 //!
 //! ```
@@ -30,12 +32,9 @@
 //!
 //! ```
 //! use connote::train::{Dataset, Options, Recipe, train};
-//! use connote::{Annotation, HeadKind, LabelledText, Model};
+//! use connote::{HeadKind, LabelledText, Model};
 //!
-//! let row = |text: &str, label: &str| LabelledText {
-//!     text: text.into(),
-//!     annotations: vec![Some(Annotation::Labels(vec![label.into()]))],
-//! };
+//! let row = LabelledText::single;
 //! let rows = vec![row("I was charged twice", "billing"), row("The parcel never came", "delivery")];
 //! let data = Dataset::new(&[("topic".into(), HeadKind::SingleLabel)], rows.clone())?;
 //! let recipe = Recipe::load("balanced")?;
@@ -63,6 +62,7 @@ pub mod amobee;
 pub mod augment;
 mod cache;
 mod cloze;
+mod device;
 pub mod embed;
 mod encoder;
 mod error;
@@ -73,15 +73,20 @@ pub mod lm;
 mod model;
 mod network;
 mod pretrained;
+mod sentence_vectors;
 mod text;
 pub mod train;
 mod word_vectors;
 
 pub use connote_kernels::InstructionSet;
+pub use device::Device;
 pub use error::{Error, Result};
-pub use heads::{Answer, Head, HeadKind, Verdict};
+pub use heads::{Answer, Head, HeadKind, Verdict, best, find_head};
 pub use labels::{Annotation, LabelledText, key as label_key, split_list};
 pub use model::{Evidence, Model, ModelFiles, OwnLabels, Precision, Prediction, Status, Word, check_destination};
 pub use pretrained::needs_download;
 pub use text::{GAP, MAX_CHARACTERS, Token, is_blank};
 pub use word_vectors::WordVectors;
+
+/// What each thread of a pool that trains needs for its stack. candle walks its autodiff graph by recursion.
+pub const STACK_BYTES: usize = 16 << 20;

@@ -1,18 +1,18 @@
-//! Word vectors from a pretrained encoder or a word2vec file, and sentence vectors.
+//! Word vectors from a pretrained encoder or a word2vec file.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
 use crate::embed::{Embeddings, RARE, tokenizer_json};
-use crate::encoder::{EncoderConfig, POSITIONS, Sequence, WORDS, Weights, keep_layers, round_words};
-use crate::model::{Manifest, round_for_ordinary_text};
+use crate::encoder::{EncoderConfig, WORDS, Weights, keep_layers, round_words};
+use crate::model::Manifest;
 use crate::network::{Frozen, Network, Recurrent};
-use crate::pretrained::{Base, Checkpoint, Top, sha256_of};
+use crate::pretrained::{Base, sha256_of};
 use crate::text::{Reader, Reading, Vocabulary};
 use crate::train::Recipe;
-use crate::{Error, Model, ModelFiles, Result};
+use crate::{Device, Error, Model, ModelFiles, Result};
 
 /// Enough for BERT's vectors of about 30,000 sentences.
 const REMEMBERED_BYTES: usize = 2 << 30;
@@ -35,15 +35,15 @@ pub struct WordVectors {
 impl WordVectors {
     /// `base` is a hub id, a folder, or a file in one of word2vec's formats.
     pub fn open(base: &str) -> Result<Self> {
-        Self::from_layer(base, None)
+        Self::from_layer(base, None, &Device::default())
     }
 
     /// The ones that a BiLSTM recipe asks for.
     pub fn for_recipe(recipe: &Recipe) -> Result<Self> {
-        Self::from_layer(&recipe.base, recipe.layers)
+        Self::from_layer(&recipe.base, recipe.layers, &Device::default())
     }
 
-    fn from_layer(base: &str, layer: Option<usize>) -> Result<Self> {
+    pub(crate) fn from_layer(base: &str, layer: Option<usize>, device: &Device) -> Result<Self> {
         let open = || {
             let files = if Path::new(base).is_file() { table(base.as_ref())? } else { ModelFiles::encoder(base)? };
             let ModelFiles {
@@ -55,7 +55,7 @@ impl WordVectors {
             if let Some(count) = layer.filter(|&count| count < config.layers) {
                 keep_layers(&mut config, &mut saved, count, count);
             }
-            let frozen = Arc::new(Frozen::new(config, &saved, REMEMBERED_BYTES)?);
+            let frozen = Arc::new(Frozen::new(config, &saved, device, REMEMBERED_BYTES)?);
             let shape = (reading.window, saved.get(WORDS)?.rows(&[0])?.dim(1)?);
             saved.0.retain(|name, _| config.layers == 0 || name.ends_with(".smoothing"));
             Ok(Self { base, config, tokenizer: tokenizer.into(), saved, frozen, shape })
@@ -92,7 +92,7 @@ fn table(path: &Path) -> Result<ModelFiles> {
         }
     }
     let mut weights = Weights::default();
-    weights.insert(WORDS, Tensor::from_vec::<_, f32>(values, (ids.len(), width), &Device::Cpu)?);
+    weights.insert(WORDS, Tensor::from_vec::<_, f32>(values, (ids.len(), width), &candle_core::Device::Cpu)?);
     round_words(&mut weights)?;
     let id = path.file_name().unwrap_or_default().display().to_string();
     let (base, reading) =
@@ -102,40 +102,4 @@ fn table(path: &Path) -> Result<ModelFiles> {
         weights,
         tokenizer_json(&ids),
     ))
-}
-
-impl ModelFiles {
-    /// Stands in for the Universal Sentence Encoder, and judges paraphrases.
-    pub const SENTENCE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
-
-    /// An encoder in int8 with no heads, such as a sentence model.
-    pub fn encoder(base: &str) -> Result<Self> {
-        let mut checkpoint = Checkpoint::open(base, None, Top::Nothing)?;
-        let ((config, mut weights), tokenizer) = (checkpoint.load_hashed(Top::Nothing)?, checkpoint.tokenizer_json()?);
-        round_for_ordinary_text(config, &mut weights, &tokenizer)?;
-        let reading = Reading::normalized(&Vocabulary::from_json(&tokenizer)?, weights.float(POSITIONS)?.dim(0)?)?;
-        Ok(Self::new(Manifest::new(checkpoint.base, config, reading, Vec::new()), weights, tokenizer))
-    }
-}
-
-/// A sentence-transformers model: a text's vector is the mean of its tokens' states, at length 1.
-pub(crate) struct SentenceVectors {
-    reader: Reader,
-    frozen: Frozen,
-}
-
-impl SentenceVectors {
-    pub fn new(files: &ModelFiles) -> Result<Self> {
-        let reader = Reader::new(Vocabulary::from_json(&files.tokenizer)?, files.manifest.reading, &[])?;
-        Ok(Self { reader, frozen: Frozen::new(files.manifest.encoder, &files.weights, 0)? })
-    }
-
-    /// Of each text's first window.
-    pub fn of(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let whole = |text: &&str| Ok(self.reader.sequences(text)?.swap_remove(0).read_everywhere());
-        let sequences: Vec<Sequence> = texts.iter().map(whole).collect::<Result<_>>()?;
-        let sums = self.frozen.states(&sequences.iter().collect::<Vec<_>>())?.into_iter().map(|states| states.sum(0));
-        let unit = |sum: Tensor| sum.broadcast_div(&sum.sqr()?.sum_all()?.sqrt()?)?.to_vec1();
-        Ok(sums.map(|sum| unit(sum?)).collect::<Result<_, _>>()?)
-    }
 }

@@ -51,7 +51,7 @@ pub struct Args {
     #[arg(long, help_heading = "Output")]
     explain: bool,
     /// What the names of the new columns start with
-    #[arg(long, default_value = "pred_", help_heading = "Output")]
+    #[arg(long, default_value = connote_jobs::label::PREFIX, help_heading = "Output")]
     prefix: String,
     /// Leave text that a spreadsheet would run as it is, with no leading apostrophe
     #[arg(long, help_heading = "Output")]
@@ -99,18 +99,18 @@ pub fn run(mut args: Args) -> Result<()> {
     }
 
     let mut tally = Tally::new(&inputs, args.output.is_some() || !std::io::stdout().is_terminal());
-    let mut sink =
-        Sink::new(output.writer(), layout, &model, record.as_ref(), &args).map_err(output::unwritable(&args.output))?;
+    let mut sink = Sink::new(output.writer(), layout, &model, record.as_ref(), &args)
+        .map_err(output::unwritable(args.output.as_deref()))?;
     let predict = |texts: &[&str]| if args.explain { model.explain(texts) } else { model.predict(texts) };
     let mut labeller = Labeller::new(&predict, settings.shard, journal.as_mut());
     for (index, mut input) in inputs.into_iter().enumerate() {
         while let Some(chunk) = labeller.next_chunk(&mut input)? {
             tally.add(&input.table, &chunk);
-            sink.write(index, chunk).map_err(output::unwritable(&args.output))?;
+            sink.write(index, chunk).map_err(output::unwritable(args.output.as_deref()))?;
         }
         tally.end_table(&input.table);
     }
-    sink.finish().and_then(|()| Ok(output.finish()?)).map_err(output::unwritable(&args.output))?;
+    sink.finish().and_then(|()| Ok(output.finish()?)).map_err(output::unwritable(args.output.as_deref()))?;
     file.zip(record).map_or(Ok(()), |(file, record)| record.save(file))?;
     let replayed = journal.as_ref().map_or(0, Journal::replayed);
     journal.map_or(Ok(()), Journal::finish)?;
@@ -160,13 +160,16 @@ impl Args {
     }
 
     fn record(&self, model: &Model, format: Option<Format>, inputs: &[Input]) -> Result<Record> {
-        let settings = serde_json::json!({
+        let mut settings = serde_json::json!({
             "reading": self.input.settings(),
             "f32": self.model.f32,
             "any_language": self.model.any_language,
             "format": format.map(|format| format!("{format:?}").to_lowercase()),
             "verbatim": self.verbatim,
         });
+        if let Some(gpu) = self.model.on.device.gpu() {
+            settings["device"] = gpu.into();
+        }
         Ok(Record::new(&self.model.choice.public_name(), model, &self.settings(), settings, inputs)?)
     }
 }

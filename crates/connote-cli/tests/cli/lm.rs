@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::sandbox::{Rows, Sandbox, column, fixture, rows};
 
-fn numbers(rows: &Rows, name: &str) -> Vec<f64> {
+pub fn numbers(rows: &Rows, name: &str) -> Vec<f64> {
     column(rows, name).iter().map(|cell| cell.parse().unwrap()).collect()
 }
 
-fn with_gaps() -> Sandbox {
+pub fn with_gaps() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("words.csv", "label,words\nup,won; read\ndown,cold\n");
     let line =

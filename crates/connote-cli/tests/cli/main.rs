@@ -2,6 +2,7 @@
 
 mod augment;
 mod behaviour;
+mod device;
 mod embed;
 mod failures;
 mod formats;

@@ -119,6 +119,9 @@ fn iest_climbs_every_level_and_saves_the_vote_as_a_model() {
     assert_eq!(sandbox.succeeds(&format!("{reproduce} 2> notes")), ladder);
     assert!(!sandbox.read("notes").contains("step") && !sandbox.read("notes").contains("features"));
 
+    sandbox.succeeds(&format!("sed -i /folds/d plan.toml; {reproduce} 2> notes"));
+    assert!(sandbox.read("notes").contains("member 0: step"));
+
     let predict =
         "connote predict -m ensemble -i iest/test-text-labels.csv --columns label,text --explain --format csv";
     let found = rows(&sandbox.succeeds(&format!("mv out/ensemble .; rm -r out hub-cache; {predict}")));

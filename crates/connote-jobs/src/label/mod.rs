@@ -21,6 +21,9 @@ pub use journal::Journal;
 pub use layout::{Layout, new_columns};
 pub use record::Record;
 
+/// What the names of the added columns start with, unless another is chosen.
+pub const PREFIX: &str = "pred_";
+
 /// Enough for the threads to finish a chunk at nearly the same moment, and little enough to keep memory flat.
 const ROWS_PER_THREAD: usize = 256;
 const BYTES_PER_THREAD: usize = 1 << 17;
@@ -40,7 +43,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { text: Vec::new(), prefix: "pred_".into(), scores: false, explain: false, shard: Shard::WHOLE }
+        Self { text: Vec::new(), prefix: PREFIX.into(), scores: false, explain: false, shard: Shard::WHOLE }
     }
 }
 

@@ -38,7 +38,7 @@ impl Default for Settings {
         Self {
             title: "What the texts say".into(),
             text: None,
-            prefix: "pred_".into(),
+            prefix: crate::label::PREFIX.into(),
             by: Vec::new(),
             time: None,
             date_order: None,

@@ -81,9 +81,7 @@ impl Data {
         let limited =
             |labelled: Labelled| Labelled { rows: shuffled(labelled.rows, most, |row| &row.text), ..labelled };
         let emoji = side_by_side(&path("tweet-emoji/train_labels.txt"), &path("tweet-emoji/train_text.txt"))?;
-        let emoji = emoji
-            .into_iter()
-            .map(|(label, text)| LabelledText { text, annotations: vec![Some(Annotation::Labels(vec![label]))] });
+        let emoji = emoji.iter().map(|(label, text)| LabelledText::single(text, label));
         Ok(Self {
             origin: format!(
                 "{origin}; scored on {} tweets of the {} set",

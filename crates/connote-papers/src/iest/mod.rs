@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use connote::amobee::{Features, Level, Member, Row, Source, lm_scores};
 use connote::lm::Lexicon;
 use connote::train::{Options, Recipe};
-use connote::{Annotation, Answer, HeadKind, LabelledText, Model, ModelFiles, WordVectors};
+use connote::{HeadKind, LabelledText, Model, ModelFiles, WordVectors, best};
 
 use crate::results::{Results, read};
 use crate::{Error, Notes, Result};
@@ -83,10 +83,6 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
     Ok(report)
 }
 
-fn best(scores: &[f32]) -> usize {
-    Answer { scores: scores.to_vec() }.best().0
-}
-
 /// The model of each [`Source`], and the features of each of the data's sets.
 fn features(stages: &Stages, lm1: &str) -> Result<([String; Source::ALL.len()], [Vec<Features>; 3])> {
     let (Stages { plan, data, .. }, lexicon) = (stages, Lexicon::default());
@@ -135,7 +131,7 @@ fn ensemble(
     for seed in 0..plan.members {
         let mut before: Option<String> = None;
         for (is_last, (rows, votes)) in [false, true].into_iter().zip([train, held_out].into_iter().zip(&mut votes)) {
-            let inputs = (&names, sizes, &data.train, &data.held_out, seed, is_last);
+            let inputs = (&names, plan.folds, sizes, &data.train, &data.held_out, seed, is_last);
             let path = results.made(&inputs, "safetensors", |path, checkpoint| {
                 let member = match &before {
                     Some(path) => Member::from_bytes(&read(path)?)?,
@@ -157,7 +153,7 @@ fn ensemble(
                 let sums = (0..scored.len())
                     .map(|row| (0..6).map(|label| e2s().map(|(_, rows)| rows[row][label]).sum()).collect());
                 Ok((
-                    all.iter().map(|(level, rows)| (*level, rows.iter().map(|row| best(row)).collect())).collect(),
+                    all.iter().map(|(level, rows)| (*level, rows.iter().map(|row| best(row).0).collect())).collect(),
                     sums.collect(),
                 ))
             })?;
@@ -173,7 +169,7 @@ fn ensemble(
     for ((name, paper), votes) in
         [("The vote", "70.5"), ("The vote, after the held-out epochs", "71.45")].into_iter().zip(votes)
     {
-        ladder.add(name, &[votes.iter().map(|vote| best(vote)).collect()], paper);
+        ladder.add(name, &[votes.iter().map(|vote| best(vote).0).collect()], paper);
     }
 
     results.write("ladder.md", ladder.table())?;
@@ -201,10 +197,7 @@ fn sampled_decoder(stages: &Stages, decoder: &str, ladder: &mut Ladder) -> Resul
 
 fn own_recipe(stages: &Stages, seed: u64) -> Result<Vec<usize>> {
     let (data, lexicon) = (stages.data, Lexicon::default());
-    let row = |Tweet { text, label }: &Tweet| LabelledText {
-        text: text.clone(),
-        annotations: vec![Some(Annotation::Labels(vec![lexicon.labels()[*label].clone()]))],
-    };
+    let row = |Tweet { text, label }: &Tweet| LabelledText::single(text, &lexicon.labels()[*label]);
     let set = Labelled {
         heads: vec![("emotion".into(), HeadKind::SingleLabel)],
         rows: data.train.iter().chain(&data.held_out).map(row).collect(),
@@ -212,5 +205,5 @@ fn own_recipe(stages: &Stages, seed: u64) -> Result<Vec<usize>> {
     let folder = stages.classifier("connote's own recipe", &set, &Recipe::parse(OWN_RECIPE, "iest")?, seed)?;
     let scores = stages.features(Source::MultiLabel, &folder, false, &data.scored.iter().collect::<Vec<_>>())?;
     let labels = Model::load(&folder)?.heads()[0].labels.clone();
-    Ok(scores.iter().map(|scores| lexicon.label(&labels[best(scores)])).collect::<Result<_, _>>()?)
+    Ok(scores.iter().map(|scores| lexicon.label(&labels[best(scores).0])).collect::<Result<_, _>>()?)
 }

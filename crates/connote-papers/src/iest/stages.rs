@@ -75,10 +75,11 @@ impl Stages<'_> {
     fn read_corpus(&self, mut add: impl FnMut(Vec<String>) -> Result<()>) -> Result<()> {
         add(self.data.corpus().into_iter().map(String::from).collect())?;
         for path in self.corpus {
-            let mut table = Table::open(path, &ReadOptions::default())?;
+            let table = Table::open(path, &ReadOptions::default())?;
             let field = table.text_field(None)?;
+            let mut readable = table.filter(|row| !row.as_ref().is_ok_and(|row| row.problem.is_some()));
             let mut next =
-                || table.by_ref().take(8192).map(|row| Ok(field.text(&mut row?))).collect::<Result<Vec<_>>>();
+                || readable.by_ref().take(8192).map(|row| Ok(field.text(&mut row?))).collect::<Result<Vec<_>>>();
             std::iter::from_fn(|| next().map(|texts| Some(texts).filter(|it| !it.is_empty())).transpose())
                 .try_for_each(|texts| add(texts?))?;
         }

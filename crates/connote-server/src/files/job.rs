@@ -119,8 +119,11 @@ impl Job {
         let (text, by) = (text.map(name).transpose()?, choices.by.map(name).transpose()?);
         // A file that was labelled before keeps its old labels beside the new.
         let is_free = |prefix: &String| table.columns().iter().all(|name| !name.starts_with(prefix));
-        let prefix =
-            ["pred_".to_owned()].into_iter().chain((2..).map(|n| format!("pred{n}_"))).find(is_free).expect("endless");
+        let prefix = [connote_jobs::label::PREFIX.to_owned()]
+            .into_iter()
+            .chain((2..).map(|n| format!("pred{n}_")))
+            .find(is_free)
+            .expect("endless");
         let settings = Settings { text: Vec::from_iter(text.clone()), prefix: prefix.clone(), ..Settings::default() };
         let format = match choices.format {
             OutputFormat::Csv => Format::Csv,
@@ -141,7 +144,7 @@ impl Job {
         let out = File::create(self.folder.path().join(LABELLED)).map_err(connote_tables::Error::Write)?;
         let (mut writer, [mut input]) = (layout.writer(out, options)?, inputs);
         let predict = |texts: &[&str]| {
-            let predictions = server.queue.predict_blocking(texts.iter().map(|&text| text.to_owned()).collect(), false);
+            let predictions = server.queue.predict_blocking(texts.iter().map(|&text| text.to_owned()).collect());
             predictions.map_err(|error| connote::Error::Compute(error.to_string()))
         };
         let mut labeller = Labeller::new(&predict, settings.shard, None);

@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 
 use crate::lm::{Lexicon, Scorer, Scores, filled};
-use crate::word_vectors::SentenceVectors;
+use crate::sentence_vectors::SentenceVectors;
 use crate::{GAP, Model, ModelFiles, Precision, Result};
 
 /// No vocabulary has it.

@@ -69,7 +69,7 @@ impl System {
         let extractors =
             Source::ALL.into_iter().zip(&files.members).map(|(source, files)| Extractor::new(source, files));
         Ok(Self {
-            words: Frozen::new(files.manifest.encoder, &files.weights, 0)?,
+            words: Frozen::new(files.manifest.encoder, &files.weights, &files.device, 0)?,
             extractors: extractors.collect::<Result<_>>()?,
             members: (0..shape.members).map(member).collect::<Result<_>>()?,
         })

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::{Dropped, Paraphrase};
+use crate::sentence_vectors::SentenceVectors;
 use crate::text::{duplicate_key, is_foreign};
-use crate::word_vectors::SentenceVectors;
 use crate::{GAP, Model, ModelFiles, Result};
 
 /// On a scale from surely negative, -1, to surely positive, 1.

@@ -1,12 +1,8 @@
 //! Lays token sequences end to end for the encoder.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use connote_kernels::Span;
-
-/// Rows in a prediction batch. Larger batches fall out of the cache; smaller ones reload the weights too often.
-const TOKEN_BUDGET: usize = 288;
+use connote_kernels::{Span, Spans};
 
 /// One window of one text, control tokens and template included.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,9 +44,9 @@ pub(crate) struct Batch {
     pub(super) reads: Vec<u32>,
     /// The rows that are tokens and not copies. Only they are attended to.
     pub(super) tokens: Vec<u32>,
-    pub(super) spans: Arc<[Span]>,
+    pub(super) spans: Spans,
     /// Like `spans`, with only the rows in `reads` as queries.
-    pub(super) read_spans: Arc<[Span]>,
+    pub(super) read_spans: Spans,
     results: usize,
 }
 
@@ -84,14 +80,14 @@ impl Batch {
     }
 }
 
-/// Groups neighbours up to the token budget. With no padding, there is nothing to gain from sorting by length.
-pub(crate) fn batches<'a, 'b>(mut sequences: &'a [&'b Sequence]) -> Vec<&'a [&'b Sequence]> {
+/// Groups neighbours up to `budget` tokens. With no padding, there is nothing to gain from sorting by length.
+pub(crate) fn batches<'a, 'b>(mut sequences: &'a [&'b Sequence], budget: usize) -> Vec<&'a [&'b Sequence]> {
     let mut batches = Vec::new();
     while !sequences.is_empty() {
         let mut tokens = 0;
         let fitting = sequences.iter().take_while(|sequence| {
             tokens += sequence.ids.len() + sequence.omissions.len() * sequence.reads.len();
-            tokens <= TOKEN_BUDGET
+            tokens <= budget
         });
         let (batch, rest) = sequences.split_at(fitting.count().max(1));
         batches.push(batch);

@@ -19,11 +19,12 @@ pub(crate) enum Then {
 pub(crate) struct Linear {
     name: String,
     form: Form,
+    adapter: Option<Adapter>,
 }
 
 enum Form {
     Float { weight: Tensor, bias: Tensor },
-    Int8 { frozen: Box<Int8Linear>, adapter: Option<Adapter> },
+    Int8(Box<Int8Linear>),
 }
 
 impl Linear {
@@ -36,10 +37,10 @@ impl Linear {
                 if let Ok(Weight::Int8(transposed)) = weights.get(&format!("{name}.transposed")) {
                     frozen = frozen.with_backward(transposed)?;
                 }
-                Form::Int8 { frozen: Box::new(frozen), adapter: weights.adapter(name)? }
+                Form::Int8(Box::new(frozen))
             }
         };
-        Ok(Self { name: name.to_owned(), form })
+        Ok(Self { name: name.to_owned(), form, adapter: weights.adapter(name)? })
     }
 
     pub fn apply(&self, x: &Tensor) -> Result<Tensor> {
@@ -47,11 +48,14 @@ impl Linear {
     }
 
     pub(super) fn forward(&self, x: &Tensor, then: Then) -> Result<Tensor> {
-        Ok(match &self.form {
-            Form::Float { weight, bias } if then == Then::Gelu => gelu(&linear(x, weight, bias)?)?,
+        let mut out = match &self.form {
+            Form::Int8(frozen) => return Ok(frozen.forward(x, self.adapter.as_ref(), then == Then::Gelu)?),
             Form::Float { weight, bias } => linear(x, weight, bias)?,
-            Form::Int8 { frozen, adapter } => frozen.forward(x, adapter.as_ref(), then == Then::Gelu)?,
-        })
+        };
+        if let Some(adapter) = &self.adapter {
+            out = (out + adapter.correction(x)?)?;
+        }
+        Ok(if then == Then::Gelu { gelu(&out)? } else { out })
     }
 
     pub(crate) fn probed(&self, x: &Tensor, then: Then, probe: Probe) -> Result<Tensor> {

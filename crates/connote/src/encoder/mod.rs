@@ -1,32 +1,37 @@
-//! The BERT-family encoder. This one forward pass serves every architecture, `f32` and int8, training and prediction.
+//! The BERT-family encoder. This one forward pass serves every architecture, precision and device, in training and in
+//! prediction.
 
 mod batch;
 mod linear;
 mod quantize;
 mod weights;
 
-use std::sync::Arc;
-
-use candle_core::{Device, Tensor};
-use connote_kernels::{Span, add_norm, attention};
+use candle_core::Tensor;
+use connote_kernels::{Spans, add_norm, attention};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Device, Result};
 
 pub(crate) use batch::{Batch, Sequence, batches};
 pub(crate) use linear::{Linear, Probe, Then};
 pub(crate) use quantize::{
-    SCHEME, add_smoothing, add_smoothing_by, add_transposed, quantize, quantize_linear, round_words, unround,
+    SCHEME, add_smoothing, add_smoothing_by, add_transposed, placed, quantize, quantize_linear, round_words, unround,
 };
-pub(crate) use weights::{Weight, Weights};
+pub(crate) use weights::{Weight, Weights, select};
 
 pub(crate) const WORDS: &str = "embeddings.words";
 pub(crate) const POSITIONS: &str = "embeddings.positions";
+/// A decoder's map from the last state to each token's score.
+pub(crate) const OUTPUT: &str = "output";
 
 /// The names of one layer's linear maps.
 pub(crate) fn linear_names(layer: usize) -> [String; 5] {
     ["query", "key_value", "attention_output", "expand", "contract"].map(|name| format!("layers.{layer}.{name}"))
+}
+
+pub(crate) fn norm_names(layer: usize) -> [String; 2] {
+    ["attention_norm", "output_norm"].map(|name| format!("layers.{layer}.{name}"))
 }
 
 /// Keeps `count` of the layers, evenly spaced among the first `among`.
@@ -76,6 +81,8 @@ pub(crate) enum Transform {
 }
 
 pub(crate) struct Encoder {
+    pub device: Device,
+    pub batch_tokens: usize,
     config: EncoderConfig,
     words: Weight,
     /// `[positions, width]`, starting at the first token and with the token-type vector added in.
@@ -98,9 +105,11 @@ pub(crate) struct Layer {
 }
 
 impl Encoder {
-    pub fn new(config: EncoderConfig, weights: &Weights) -> Result<Self> {
-        let masked_lm = config.transform == Some(Transform::MaskedLm);
+    pub fn new(config: EncoderConfig, weights: &Weights, device: &Device) -> Result<Self> {
+        let (weights, masked_lm) = (&placed(weights, device)?, config.transform == Some(Transform::MaskedLm));
         Ok(Self {
+            device: device.clone(),
+            batch_tokens: device.batch_tokens(weights.are_being_trained()),
             config,
             words: weights.get(WORDS)?.clone(),
             positions: weights.float(POSITIONS)?,
@@ -113,14 +122,13 @@ impl Encoder {
 
     /// The state at each position that the batch reads: `[reads, width]`.
     pub fn forward(&self, batch: &Batch) -> Result<Tensor> {
-        self.probed(batch, &|_, _| Ok(()))
+        self.device.run(|| self.probed(batch, &|_, _| Ok(())))
     }
 
     fn probed(&self, batch: &Batch, probe: Probe) -> Result<Tensor> {
-        let positions = self.positions.index_select(&Tensor::new(&batch.positions[..], &Device::Cpu)?, 0)?;
-        let mut x =
-            add_norm(&self.words.rows(&batch.ids)?, &positions, &self.embedding_norm, self.config.norm_epsilon)?;
-        let select = |x: &Tensor, rows: &[u32]| x.index_select(&Tensor::new(rows, &Device::Cpu)?, 0);
+        let (words, positions) = (self.words.rows(&batch.ids)?, select(&self.positions, &batch.positions)?);
+        let (words, positions) = (self.device.put(&words)?, self.device.put(&positions)?);
+        let mut x = add_norm(&words, &positions, &self.embedding_norm, self.config.norm_epsilon)?;
         for (index, layer) in self.layers.iter().enumerate() {
             let context = if batch.tokens.len() < batch.ids.len() { select(&x, &batch.tokens)? } else { x.clone() };
             x = if index + 1 < self.layers.len() {
@@ -143,7 +151,7 @@ impl Encoder {
 
 impl Layer {
     pub fn all(weights: &Weights, layers: usize) -> Result<Vec<Self>> {
-        if weights.get(&format!("layers.{layers}.output_norm")).is_ok() {
+        if weights.get(&norm_names(layers)[1]).is_ok() {
             return Err(crate::Error::compute(format!("it has weights for more than its {layers} layers")));
         }
         (0..layers).into_par_iter().map(|layer| Self::new(weights, layer)).collect()
@@ -152,14 +160,15 @@ impl Layer {
     fn new(weights: &Weights, layer: usize) -> Result<Self> {
         let [query, key_value, attention_output, expand, contract] =
             linear_names(layer).map(|name| Linear::new(weights, &name));
+        let [attention_norm, output_norm] = norm_names(layer).map(|name| weights.float(&name));
         Ok(Self {
             query: query?,
             key_value: key_value?,
             attention_output: attention_output?,
-            attention_norm: weights.float(&format!("layers.{layer}.attention_norm"))?,
+            attention_norm: attention_norm?,
             expand: expand?,
             contract: contract?,
-            output_norm: weights.float(&format!("layers.{layer}.output_norm"))?,
+            output_norm: output_norm?,
         })
     }
 
@@ -168,7 +177,7 @@ impl Layer {
         &self,
         x: &Tensor,
         context: &Tensor,
-        spans: &Arc<[Span]>,
+        spans: &Spans,
         config: EncoderConfig,
         probe: Probe,
     ) -> Result<Tensor> {

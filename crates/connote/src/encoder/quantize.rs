@@ -1,4 +1,4 @@
-//! Converts an encoder's weights to int8.
+//! Converts an encoder's weights to int8, and back for a GPU.
 //!
 //! A few input channels of each layer are far larger than the rest, and would leave the others almost no bits. So each
 //! channel is first centred, and the large ones are shrunk while the matching weights grow (as in SmoothQuant).
@@ -6,12 +6,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Tensor};
 use connote_kernels::{Int8Rows, linear};
 use rayon::prelude::*;
 
-use super::{Batch, Encoder, EncoderConfig, Probe, Sequence, WORDS, Weight, Weights, linear_names};
-use crate::Result;
+use super::{Batch, Encoder, EncoderConfig, OUTPUT, POSITIONS, Probe, Sequence, WORDS, Weight, Weights, linear_names};
+use crate::{Device, Result};
 
 /// The name that a saved model gives to this scheme, together with the rounding in `connote-kernels`.
 pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
@@ -19,7 +19,7 @@ pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
 /// Measures each linear layer's inputs on `sample`, and stores the gains and shifts that even them out.
 pub(crate) fn add_smoothing(config: EncoderConfig, weights: &mut Weights, sample: &[Sequence]) -> Result<()> {
     let batch = Batch::new(&sample.iter().cloned().map(Sequence::read_everywhere).collect::<Vec<_>>());
-    let encoder = Encoder::new(config, weights)?;
+    let encoder = Encoder::new(config, weights, &Device::default())?;
     add_smoothing_by(weights, |probe| encoder.probed(&batch, probe).map(drop)).map(drop)
 }
 
@@ -51,7 +51,7 @@ fn smoothing(inputs: &Tensor) -> Result<Tensor> {
     // The square root shares a channel's excess equally between the inputs and the weights.
     let gains: Vec<f32> = spreads.iter().map(|spread| (typical / spread.max(typical)).sqrt()).collect();
     let shifts = gains.iter().zip(centres).map(|(gain, centre)| -gain * centre).collect();
-    Ok(Tensor::new(vec![gains, shifts], &Device::Cpu)?)
+    Ok(Tensor::new(vec![gains, shifts], inputs.device())?)
 }
 
 fn median(values: &mut [f32]) -> f32 {
@@ -77,15 +77,50 @@ pub(crate) fn quantize_linear(weights: &mut Weights, name: &str) -> Result<()> {
 
 /// Undoes [`quantize`] for the linear maps, as nearly as can be.
 pub(crate) fn unround(config: EncoderConfig, weights: &mut Weights) -> Result<()> {
-    for name in (0..config.layers).flat_map(linear_names) {
-        let Weight::Int8(rounded) = weights.get(&format!("{name}.weight"))? else { continue };
-        let smoothing = weights.float(&format!("{name}.smoothing"))?;
-        let (gains, shifts) = (smoothing.get(0)?, smoothing.get(1)?);
-        let (weight, bias) = (rounded.to_weights(&gains)?, weights.float(&format!("{name}.bias"))?);
-        weights.insert(format!("{name}.bias"), linear(&(shifts / gains)?.unsqueeze(0)?, &weight, &bias)?.squeeze(0)?);
-        weights.insert(format!("{name}.weight"), weight);
-    }
+    (0..config.layers).flat_map(linear_names).try_for_each(|name| unround_linear(weights, &name))
+}
+
+fn unround_linear(weights: &mut Weights, name: &str) -> Result<()> {
+    let Weight::Int8(rounded) = weights.get(&format!("{name}.weight"))? else { return Ok(()) };
+    let smoothing = weights.float(&format!("{name}.smoothing"))?;
+    let (gains, shifts) = (smoothing.get(0)?, smoothing.get(1)?);
+    let (weight, bias) = (rounded.to_weights(&gains)?, weights.float(&format!("{name}.bias"))?);
+    weights.insert(format!("{name}.bias"), linear(&(shifts / gains)?.unsqueeze(0)?, &weight, &bias)?.squeeze(0)?);
+    weights.insert(format!("{name}.weight"), weight);
     Ok(())
+}
+
+/// A transformer's weights as `device` runs them: on a GPU, unrounded and in half precision.
+///
+/// Those that are being trained stay on the CPU with the optimiser, and are sent with each pass.
+pub(crate) fn placed(weights: &Weights, device: &Device) -> Result<Weights> {
+    let mut placed = weights.clone();
+    let is_body =
+        |name: &&String| ["embeddings.", "layers.", "transform.", OUTPUT].iter().any(|it| name.starts_with(it));
+    for name in weights.0.keys().filter(|_| device.is_gpu()).filter(is_body) {
+        let mut names = vec![name.clone()];
+        match (name.strip_suffix(".weight"), weights.get(name)?) {
+            (Some(layer), _) => {
+                unround_linear(&mut placed, layer)?;
+                names.push(format!("{layer}.bias"));
+            }
+            (_, Weight::Int8(table)) if name == WORDS => {
+                placed.insert(name, table.gather(&Vec::from_iter(0..table.dims().0 as u32))?);
+            }
+            _ if name == WORDS || name == POSITIONS || name.ends_with("norm") => {}
+            _ => continue,
+        }
+        for name in names {
+            let weight = match placed.float(&name)? {
+                weight if weight.is_variable() => weight,
+                // A token's score may be near -100, where bf16 has steps of a half.
+                weight if name.starts_with(OUTPUT) => device.put_as(&weight, DType::F32)?,
+                weight => device.put(&weight)?,
+            };
+            placed.insert(name, weight);
+        }
+    }
+    Ok(placed)
 }
 
 pub(crate) fn round_words(weights: &mut Weights) -> Result<()> {

@@ -24,10 +24,19 @@ pub(crate) enum Weight {
 impl Weight {
     pub fn rows(&self, rows: &[u32]) -> Result<Tensor> {
         Ok(match self {
-            Self::Float(table) => table.index_select(&Tensor::new(rows, &Device::Cpu)?, 0)?,
+            Self::Float(table) => select(table, rows)?,
             Self::Int8(table) => table.gather(rows)?,
         })
     }
+}
+
+pub(crate) fn select(x: &Tensor, rows: &[u32]) -> Result<Tensor> {
+    // A GPU would find this out too, and then fail every later call.
+    let count = x.dim(0)?;
+    if let Some(row) = rows.iter().find(|&&row| row as usize >= count) {
+        return Err(Error::compute(format!("the table has no row {row}")));
+    }
+    Ok(x.index_select(&Tensor::new(rows, x.device())?, 0)?)
 }
 
 impl From<Tensor> for Weight {
@@ -59,6 +68,10 @@ impl Weights {
             Weight::Float(tensor) => Ok(tensor.clone()),
             Weight::Int8(_) => Err(Error::compute(format!("the tensor {name} should not be int8"))),
         }
+    }
+
+    pub fn are_being_trained(&self) -> bool {
+        self.0.values().any(|weight| matches!(weight, Weight::Float(tensor) if tensor.is_variable()))
     }
 
     /// The adapter on a linear layer, if it has one.

@@ -1,18 +1,16 @@
 //! The Transformer decoder, in GPT-2's form or Llama's. One forward pass serves training and scoring.
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Tensor};
 use connote_kernels::{Activation, Rotary, attention, log_likelihood, norm};
 use serde::{Deserialize, Serialize};
 
 use super::paths::Paths;
-use crate::Result;
-use crate::encoder::{EncoderConfig, Layer, Linear, POSITIONS, Probe, Then, WORDS, Weight, Weights};
+use crate::encoder::{
+    EncoderConfig, Layer, Linear, OUTPUT, POSITIONS, Probe, Then, WORDS, Weight, Weights, placed, select,
+};
+use crate::{Device, Result};
 
-/// The map from the last state to each token's score.
-pub(super) const OUTPUT: &str = "output";
 pub(super) const FINAL_NORM: &str = "final_norm";
-/// Rows whose scores over the whole vocabulary are held at once, outside training.
-const SCORED_ROWS: usize = 96;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct DecoderConfig {
@@ -23,6 +21,7 @@ pub(crate) struct DecoderConfig {
 }
 
 pub(super) struct Decoder {
+    pub device: Device,
     sizes: EncoderConfig,
     rotary_base: Option<f32>,
     words: Weight,
@@ -35,14 +34,16 @@ pub(super) struct Decoder {
 /// The output's weights are the word vectors, so they are not stored.
 pub(super) fn add_output(weights: &mut Weights) -> Result<()> {
     let words = weights.float(WORDS)?;
-    weights.insert(format!("{OUTPUT}.bias"), Tensor::zeros(words.dim(0)?, DType::F32, &Device::Cpu)?);
+    weights.insert(format!("{OUTPUT}.bias"), Tensor::zeros(words.dim(0)?, DType::F32, words.device())?);
     weights.insert(format!("{OUTPUT}.weight"), words);
     Ok(())
 }
 
 impl Decoder {
-    pub fn new(sizes: EncoderConfig, config: DecoderConfig, weights: &Weights) -> Result<Self> {
+    pub fn new(sizes: EncoderConfig, config: DecoderConfig, weights: &Weights, device: &Device) -> Result<Self> {
+        let weights = &placed(weights, device)?;
         Ok(Self {
+            device: device.clone(),
             sizes,
             rotary_base: config.rotary_base,
             words: weights.get(WORDS)?.clone(),
@@ -56,15 +57,19 @@ impl Decoder {
     /// The log-probability of each of the paths' picks.
     pub fn forward(&self, paths: &Paths, probe: Probe) -> Result<Tensor> {
         if paths.picks.is_empty() {
-            return Ok(Tensor::zeros(0, DType::F32, &Device::Cpu)?);
+            return Ok(Tensor::zeros(0, DType::F32, &candle_core::Device::Cpu)?);
         }
+        self.device.run(|| self.pick(&self.states(paths, probe)?, &paths.picks, probe))
+    }
+
+    fn states(&self, paths: &Paths, probe: Probe) -> Result<Tensor> {
         let EncoderConfig { attention_heads: heads, norm_epsilon: epsilon, .. } = self.sizes;
         // [rows, width]
-        let mut x = self.words.rows(&paths.ids)?;
+        let mut x = self.device.put(&self.words.rows(&paths.ids)?)?;
         if let Some(positions) = &self.positions {
-            x = (x + positions.rows(&paths.positions)?)?;
+            x = (x + self.device.put(&positions.rows(&paths.positions)?)?)?;
         }
-        let (width, keys) = (x.dim(1)?, Tensor::new(&paths.keys[..], &Device::Cpu)?);
+        let (width, keys) = (x.dim(1)?, Tensor::new(&paths.keys[..], x.device())?);
         let rotary = self.rotary_base.map(|base| Rotary::new(&paths.positions, width / heads.max(1), base));
         let turned = |x: Tensor, width| rotary.as_ref().map_or(Ok(x.clone()), |rotary| rotary.apply(&x, width));
         let activation = if rotary.is_some() { Activation::SILU } else { Activation::TANH_GELU };
@@ -78,12 +83,13 @@ impl Decoder {
             let wide = apply(&layer.expand, &norm(&x, &layer.output_norm, epsilon)?)?;
             x = (x + apply(&layer.contract, &activation.apply(&wide, rotary.is_some())?)?)?;
         }
-        self.pick(&norm(&x, &self.norm, epsilon)?, &paths.picks, probe)
+        Ok(norm(&x.to_dtype(DType::F32)?, &self.norm, epsilon)?)
     }
 
     fn pick(&self, states: &Tensor, picks: &[(usize, u32)], probe: Probe) -> Result<Tensor> {
         let rows = states.dim(0)?;
-        let chunk = if states.track_op() { rows } else { SCORED_ROWS };
+        // Outside training, only some rows have their scores over the whole vocabulary held at once.
+        let chunk = if states.track_op() { rows } else { self.device.batch_tokens(false) / 3 };
         let (mut parts, mut places, mut next) = (Vec::new(), vec![0; picks.len()], 0u32..);
         for first in (0..rows).step_by(chunk) {
             let mut own = Vec::new();
@@ -96,6 +102,6 @@ impl Decoder {
                 self.output.probed(&states.narrow(0, first, chunk.min(rows - first))?, Then::Nothing, probe)?;
             parts.push(log_likelihood(&scores, &own)?);
         }
-        Ok(Tensor::cat(&parts, 0)?.index_select(&Tensor::new(places, &Device::Cpu)?, 0)?)
+        select(&Tensor::cat(&parts, 0)?, &places)
     }
 }

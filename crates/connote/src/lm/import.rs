@@ -6,7 +6,7 @@ use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 
 use super::decoder::{DecoderConfig, FINAL_NORM};
-use crate::encoder::{EncoderConfig, POSITIONS, WORDS, Weights, linear_names};
+use crate::encoder::{EncoderConfig, POSITIONS, WORDS, Weights, linear_names, norm_names};
 use crate::model::Manifest;
 use crate::pretrained::{Base, CONFIG, Checkpoint, Tensors, locate, sha256_of, weights_file};
 use crate::text::Reading;
@@ -99,8 +99,8 @@ pub(super) fn import(name: &str) -> Result<Option<ModelFiles>> {
             weights.insert(format!("{name}.weight"), weight);
         }
         let norms = if is_llama { ["input_layernorm", "post_attention_layernorm"] } else { ["ln_1", "ln_2"] };
-        for (ours, theirs) in ["attention_norm", "output_norm"].iter().zip(norms) {
-            weights.insert(format!("layers.{layer}.{ours}"), affine(&at(theirs))?);
+        for (ours, theirs) in norm_names(layer).iter().zip(norms) {
+            weights.insert(ours, affine(&at(theirs))?);
         }
     }
 

@@ -59,7 +59,7 @@ impl Lexicon {
     }
 
     pub fn label(&self, name: &str) -> Result<usize> {
-        self.labels().iter().position(|label| key(label) == key(name)).ok_or_else(|| {
+        self.head.label(name).ok_or_else(|| {
             Error::Data(format!("the lexicon has no label {name:?}. Its labels are: {}", self.labels().join(", ")))
         })
     }
@@ -86,7 +86,7 @@ impl Lexicon {
 impl Scores {
     /// The likeliest label.
     pub fn label(&self) -> usize {
-        crate::Answer { scores: self.probabilities.clone() }.best().0
+        crate::best(&self.probabilities).0
     }
 }
 

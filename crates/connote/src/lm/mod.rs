@@ -4,23 +4,19 @@ mod decoder;
 mod import;
 mod lexicon;
 mod paths;
+mod text_decoder;
 mod training;
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tokenizers::Tokenizer;
 
 use crate::cache::Cache;
-use crate::encoder::{Weights, add_smoothing_by, quantize, quantize_linear};
-use crate::labels::key;
-use crate::model::{MANIFEST, Manifest, SMOOTHING_SAMPLE};
-use crate::pretrained::plain_tokenizer;
+use crate::model::MANIFEST;
 use crate::train::Progress;
 use crate::{Error, GAP, Head, HeadKind, Model, ModelFiles, Precision, Result, Status};
-use decoder::{Decoder, OUTPUT};
-use paths::Paths;
+use text_decoder::{TextDecoder, add_smoothing, round};
 
 pub(crate) use decoder::DecoderConfig;
 pub use lexicon::{Lexicon, Scores};
@@ -37,21 +33,13 @@ pub struct Scorer {
 }
 
 enum Kind {
-    Decoder(Box<Reading>),
+    Decoder(Box<TextDecoder>),
     /// A model whose labels are words, and the label of each of the lexicon's.
     Masked(Box<Model>, Vec<usize>),
 }
 
 /// A text, and the words of the lexicon that are wanted for it.
 type Asked<'a> = (&'a str, &'a [usize]);
-
-/// A decoder with its tokenizer.
-struct Reading {
-    decoder: Decoder,
-    tokenizer: Tokenizer,
-    start: u32,
-    window: usize,
-}
 
 /// Opens a GPT-2 or Llama decoder, a masked language model, or a folder that [`train`] wrote.
 pub fn open(name: &str, lexicon: &Lexicon, precision: Precision) -> Result<ModelFiles> {
@@ -90,15 +78,14 @@ impl Scorer {
             let mut weights = files.weights.clone();
             decoder::add_output(&mut weights)?;
             if precision == Precision::Int8 {
-                Reading::new(&files.manifest, &weights, &files.tokenizer)?.add_smoothing(&mut weights)?;
+                add_smoothing(files, &mut weights)?;
                 round(&files.manifest, &mut weights)?;
             }
-            Kind::Decoder(Box::new(Reading::new(&files.manifest, &weights, &files.tokenizer)?))
+            Kind::Decoder(Box::new(TextDecoder::new(files, &weights, &files.device)?))
         } else {
             let model = Model::new(files)?;
             let label = |word: &String| {
-                let found = model.heads()[0].labels.iter().position(|label| key(label) == key(word));
-                found.ok_or_else(|| {
+                model.heads()[0].label(word).ok_or_else(|| {
                     Error::Data(format!("the model was not tuned with the word {word:?}. Use the lexicon that it was"))
                 })
             };
@@ -141,7 +128,7 @@ impl Scorer {
             });
             let asked: Vec<_> = asked.collect();
             let best = |((_, words), found): (&Asked, Result<Vec<f32>, Status>)| {
-                Some(self.lexicon.words()[words[crate::Answer { scores: found.ok()? }.best().0]].clone())
+                Some(self.lexicon.words()[words[crate::best(&found.ok()?).0]].clone())
             };
             Ok(asked.iter().zip(self.log_probabilities(&asked)?).map(best).collect())
         };
@@ -175,48 +162,4 @@ impl Scorer {
             }
         }
     }
-}
-
-impl Reading {
-    fn new(manifest: &Manifest, weights: &Weights, tokenizer: &[u8]) -> Result<Self> {
-        let config = manifest.decoder.ok_or_else(|| Error::compute("it is not a decoder"))?;
-        let decoder = Decoder::new(manifest.encoder, config, weights)?;
-        Ok(Self {
-            decoder,
-            tokenizer: plain_tokenizer(tokenizer)?,
-            start: config.start,
-            window: manifest.reading.window,
-        })
-    }
-
-    fn ids(&self, text: &str) -> Result<Vec<u32>> {
-        Ok([&[self.start], self.tokenizer.encode_fast(text, false)?.get_ids()].concat())
-    }
-
-    /// The log-probability of each version of `text`.
-    fn score(&self, text: &str, versions: impl FnOnce() -> Vec<String>) -> Result<Result<Vec<f32>, Status>> {
-        match Status::of(text) {
-            Status::Ok if self.ids(&text.replace(GAP, ""))?.len() > self.window => return Ok(Err(Status::TooLong)),
-            Status::Ok => {}
-            refused => return Ok(Err(refused)),
-        }
-        let versions = versions().iter().map(|version| self.ids(version)).collect::<Result<Vec<_>>>()?;
-        if versions.iter().any(|ids| ids.len() > self.window) {
-            return Ok(Err(Status::TooLong));
-        }
-        let paths = Paths::new(&versions);
-        Ok(Ok(paths.totals(&self.decoder.forward(&paths, &|_, _| Ok(()))?.to_vec1()?)))
-    }
-
-    fn add_smoothing(&self, weights: &mut Weights) -> Result<()> {
-        let sample =
-            SMOOTHING_SAMPLE.iter().map(|text| Ok(self.ids(text)?.into_iter().take(self.window).collect::<Vec<_>>()));
-        let paths = Paths::new(&sample.collect::<Result<Vec<_>>>()?);
-        add_smoothing_by(weights, |probe| self.decoder.forward(&paths, probe).map(drop)).map(drop)
-    }
-}
-
-fn round(manifest: &Manifest, weights: &mut Weights) -> Result<()> {
-    quantize_linear(weights, OUTPUT)?;
-    quantize(manifest.encoder, weights)
 }

@@ -2,9 +2,8 @@
 //! before their gap is computed once.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use connote_kernels::Span;
+use connote_kernels::{Span, Spans};
 
 #[derive(Default)]
 pub(super) struct Paths {
@@ -13,7 +12,7 @@ pub(super) struct Paths {
     pub positions: Vec<u32>,
     /// The rows that the spans attend to: for each sequence with rows of its own, its whole path.
     pub keys: Vec<u32>,
-    pub spans: Arc<[Span]>,
+    pub spans: Spans,
     /// For every token but each sequence's first: the row that predicts it, and its id.
     pub picks: Vec<(usize, u32)>,
     /// How many of those each sequence has.

@@ -11,11 +11,12 @@ use tokenizers::models::bpe::{BPE, BpeTrainer};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Tokenizer};
 
-use super::decoder::{DecoderConfig, FINAL_NORM, OUTPUT, add_output};
+use super::decoder::{DecoderConfig, FINAL_NORM, add_output};
 use super::import::{WINDOW, manifest};
 use super::paths::Paths;
-use super::{Lexicon, Reading, decoder_files, filled, round, word_head};
-use crate::encoder::{EncoderConfig, WORDS, add_transposed, linear_names, merge_adapters};
+use super::text_decoder::{TextDecoder, add_smoothing, round};
+use super::{Lexicon, decoder_files, filled, word_head};
+use crate::encoder::{EncoderConfig, OUTPUT, WORDS, add_transposed, linear_names, merge_adapters, norm_names};
 use crate::model::MASKED_WINDOW;
 use crate::network::linear_parameters;
 use crate::pretrained::Base;
@@ -24,7 +25,7 @@ use crate::train::{
 };
 use crate::{Error, GAP, ModelFiles, Result, Status};
 
-/// Tokens in one forward and backward pass, about.
+/// Tokens in one forward and backward pass on a CPU, about.
 const PASS_TOKENS: usize = 512;
 
 /// Of a decoder that starts from nothing.
@@ -110,9 +111,7 @@ fn from_scratch(texts: &[String], sizes: Sizes, seed: u64) -> Result<ModelFiles>
         maps.flat_map(|(name, (inputs, outputs))| linear_parameters(&name, inputs, outputs)).collect();
     parameters.push((WORDS.to_owned(), vec![tokenizer.get_vocab_size(true), width], width));
     let mut weights = initial_weights(parameters, &mut ChaCha8Rng::seed_from_u64(seed))?;
-    let norms =
-        (0..layers).flat_map(|layer| ["attention_norm", "output_norm"].map(|name| format!("layers.{layer}.{name}")));
-    for name in norms.chain([FINAL_NORM.to_owned()]) {
+    for name in (0..layers).flat_map(norm_names).chain([FINAL_NORM.to_owned()]) {
         weights.insert(name, Tensor::ones((1, width), DType::F32, &Device::Cpu)?);
     }
     let sizes = EncoderConfig { layers, attention_heads: heads, norm_epsilon: 1e-5, transform: None };
@@ -131,7 +130,7 @@ fn train_decoder(
     let (mut random, mut weights) = (ChaCha8Rng::seed_from_u64(options.seed), files.weights.clone());
     if let Some(adapters) = recipe.adapters {
         add_output(&mut weights)?;
-        Reading::new(&files.manifest, &weights, &files.tokenizer)?.add_smoothing(&mut weights)?;
+        add_smoothing(&files, &mut weights)?;
         add_adapters(&mut weights, files.manifest.encoder.layers, adapters, &mut random)?;
         add_transposed(&mut weights, OUTPUT)?;
         round(&files.manifest, &mut weights)?;
@@ -140,7 +139,7 @@ fn train_decoder(
     if recipe.adapters.is_none() {
         add_output(&mut weights)?;
     }
-    let reading = Reading::new(&files.manifest, &weights, &files.tokenizer)?;
+    let reading = TextDecoder::new(&files, &weights, &options.device)?;
     let cut =
         |text: &String| Ok(reading.ids(text)?.into_iter().take(recipe.window.min(reading.window).max(2)).collect());
     let mut train: Vec<Vec<u32>> = texts.par_iter().map(cut).collect::<Result<_>>()?;
@@ -154,11 +153,11 @@ fn train_decoder(
         files.weights.0.entry(name).and_modify(|weight| *weight = variable.as_detached_tensor().into());
     }
     merge_adapters(files.manifest.encoder, &mut files.weights, &weights)?;
-    Ok(files)
+    files.hashed()
 }
 
 struct NextTokens {
-    reading: Reading,
+    reading: TextDecoder,
     train: Vec<Vec<u32>>,
     dev: Vec<Vec<u32>>,
 }
@@ -182,7 +181,7 @@ impl Task for NextTokens {
             let scale = -(batch.len() as f64) / tokens as f64;
             Box::new(move || Ok((self.log_probability(&texts)? * scale)?))
         };
-        batch.chunks(batch.len().div_ceil(tokens.div_ceil(PASS_TOKENS).next_multiple_of(2).max(1))).map(pass).collect()
+        batch.chunks(batch.len().div_ceil(self.reading.decoder.device.passes(tokens, PASS_TOKENS))).map(pass).collect()
     }
 
     /// The mean log-probability of a token.

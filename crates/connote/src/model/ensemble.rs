@@ -40,12 +40,13 @@ impl ModelFiles {
         let reading = Reading { by_word: false, for_members: true, window: VOTE_WINDOW, ..reading };
         let manifest =
             Manifest { ensemble: Some(Ensemble::Vote), languages, ..Manifest::new(base, encoder, reading, heads) };
-        Ok(Self { manifest, weights: Weights::default(), tokenizer: lead.tokenizer.clone(), members })
+        let files = Self::new(manifest, Weights::default(), lead.tokenizer.clone());
+        Self { members, ..files }.hashed()
     }
 
     pub(super) fn network(&self) -> Result<Network> {
         match self.manifest.ensemble {
-            None => Network::new(&self.manifest, &self.weights),
+            None => Network::new(&self.manifest, &self.weights, &self.device),
             Some(_) if self.members.is_empty() || !self.manifest.reading.for_members => {
                 Err(Error::compute("it has no members"))
             }

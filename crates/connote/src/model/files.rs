@@ -10,7 +10,7 @@ use crate::encoder::{
 };
 use crate::pretrained::{CONFIG, Checkpoint, Top};
 use crate::text::{Reader, Reading, Vocabulary};
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 /// Ordinary text to measure a hub model's activations on, before rounding it to int8.
 pub(crate) const SMOOTHING_SAMPLE: [&str; 6] = [
@@ -37,6 +37,8 @@ pub struct ModelFiles {
     pub(crate) tokenizer: Cow<'static, [u8]>,
     /// An ensemble's, each with its base.
     pub(crate) members: Vec<ModelFiles>,
+    /// Where a model that is made from them runs. It is not saved.
+    pub(crate) device: Device,
 }
 
 /// The files in `models/NAME`, from inside the binary.
@@ -54,7 +56,13 @@ macro_rules! built_in {
 
 impl ModelFiles {
     pub(crate) fn new(manifest: Manifest, weights: Weights, tokenizer: impl Into<Cow<'static, [u8]>>) -> Self {
-        Self { manifest, weights, tokenizer: tokenizer.into(), members: Vec::new() }
+        Self { manifest, weights, tokenizer: tokenizer.into(), members: Vec::new(), device: Device::default() }
+    }
+
+    /// A model or a scorer that is made from the result runs on `device`.
+    pub fn on(self, device: &Device) -> Self {
+        let members = self.members.into_iter().map(|member| member.on(device)).collect();
+        Self { members, device: device.clone(), ..self }
     }
 
     /// Opens what [`Model::load`](super::Model::load) would. The result holds its base, so saving it exports it.
@@ -95,6 +103,18 @@ impl ModelFiles {
         Ok(Self::new(Manifest::new(checkpoint.base, encoder, reading, heads), weights, tokenizer))
     }
 
+    /// Stands in for the Universal Sentence Encoder, and judges paraphrases.
+    pub const SENTENCE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+    /// An encoder in int8 with no heads, such as a sentence model.
+    pub fn encoder(base: &str) -> Result<Self> {
+        let mut checkpoint = Checkpoint::open(base, None, Top::Nothing)?;
+        let ((config, mut weights), tokenizer) = (checkpoint.load_hashed(Top::Nothing)?, checkpoint.tokenizer_json()?);
+        round_for_ordinary_text(config, &mut weights, &tokenizer)?;
+        let reading = Reading::normalized(&Vocabulary::from_json(&tokenizer)?, weights.float(POSITIONS)?.dim(0)?)?;
+        Ok(Self::new(Manifest::new(checkpoint.base, config, reading, Vec::new()), weights, tokenizer))
+    }
+
     /// Fetches the base that a model of adapters was trained on, and merges them into it, so they cost no time.
     pub(crate) fn with_base(mut self, name: &str, precision: Precision) -> Result<Self> {
         let Manifest { base, encoder, includes_base, .. } = &self.manifest;
@@ -129,7 +149,7 @@ fn verbatim(weights: &Weights) -> Result<Reading> {
 }
 
 /// Rounds an encoder to int8 where there is no training text to measure it on.
-pub(crate) fn round_for_ordinary_text(encoder: EncoderConfig, weights: &mut Weights, tokenizer: &[u8]) -> Result<()> {
+fn round_for_ordinary_text(encoder: EncoderConfig, weights: &mut Weights, tokenizer: &[u8]) -> Result<()> {
     let reader = Reader::new(Vocabulary::from_json(tokenizer)?, verbatim(weights)?, &[])?;
     let sample = SMOOTHING_SAMPLE.iter().map(|text| reader.sequences(text)).collect::<Result<Vec<_>>>()?;
     add_smoothing(encoder, weights, &sample.concat())?;

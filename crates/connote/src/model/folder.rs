@@ -80,7 +80,8 @@ impl ModelFiles {
         };
         let (members, weights) =
             (members.map(member).collect::<Result<_>>()?, Weights::from_safetensors(&checked(WEIGHTS)?)?);
-        Ok(Self { tokenizer: checked(TOKENIZER)?.into(), manifest, weights, members })
+        let tokenizer = checked(TOKENIZER)?;
+        Ok(Self { members, ..Self::new(manifest, weights, tokenizer) })
     }
 
     /// A failure to write leaves `folder` as it was.
@@ -96,6 +97,13 @@ impl ModelFiles {
             }
         }
         Ok(())
+    }
+
+    /// With the hashes that saving would record, so that a new model's own hash covers its weights.
+    pub(crate) fn hashed(mut self) -> Result<Self> {
+        let (_, manifest) = self.serialize()?.pop().expect("the manifest is last");
+        self.manifest = Manifest::parse(&manifest, "in memory")?;
+        Ok(self)
     }
 
     /// Each file's name and bytes, the manifest last.

@@ -44,7 +44,7 @@ pub(crate) struct Manifest {
     pub base: Base,
     /// If not, the weights are adapters and heads, and the rest comes from `base`.
     pub includes_base: bool,
-    /// By file name. Filled in on saving.
+    /// By file name.
     pub sha256: BTreeMap<String, String>,
 }
 

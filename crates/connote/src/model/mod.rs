@@ -20,8 +20,8 @@ use crate::{Answer, Head, MAX_CHARACTERS, Result, Token};
 
 pub(crate) use ensemble::Ensemble;
 pub use explain::{Evidence, Word};
+pub(crate) use files::SMOOTHING_SAMPLE;
 pub use files::{ModelFiles, Precision};
-pub(crate) use files::{SMOOTHING_SAMPLE, round_for_ordinary_text};
 pub use folder::check_destination;
 pub(crate) use manifest::{MANIFEST, Manifest};
 pub(crate) use masked_lm::WINDOW as MASKED_WINDOW;
@@ -140,7 +140,7 @@ impl Model {
         self.reader.tokens(text)
     }
 
-    /// One prediction for each text, in order. None depends on the other texts or on the number of threads.
+    /// One prediction for each text, in order. On a CPU, none depends on the other texts or the number of threads.
     pub fn predict(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
         let (statuses, windows) = self.read(texts, Reader::sequences)?;
         let outputs = self.outputs(&windows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;

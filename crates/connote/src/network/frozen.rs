@@ -6,8 +6,8 @@ use std::sync::RwLock;
 use candle_core::Tensor;
 use rayon::prelude::*;
 
-use crate::Result;
 use crate::encoder::{Batch, Encoder, EncoderConfig, Sequence, WORDS, Weight, Weights, batches};
+use crate::{Device, Result};
 
 pub(crate) struct Frozen {
     words: Weight,
@@ -24,8 +24,8 @@ struct Memory {
 
 impl Frozen {
     /// It remembers up to `room` bytes, and after that computes the rest each time.
-    pub fn new(config: EncoderConfig, weights: &Weights, room: usize) -> Result<Self> {
-        let encoder = (config.layers > 0).then(|| Encoder::new(config, weights)).transpose()?;
+    pub fn new(config: EncoderConfig, weights: &Weights, device: &Device, room: usize) -> Result<Self> {
+        let encoder = (config.layers > 0).then(|| Encoder::new(config, weights, device)).transpose()?;
         let memory = RwLock::new(Memory { states: HashMap::new(), room: if encoder.is_some() { room } else { 0 } });
         Ok(Self { words: weights.get(WORDS)?.clone(), encoder, memory })
     }
@@ -45,7 +45,10 @@ impl Frozen {
             sequences.iter().map(|sequence| memory.states.get(sequence).cloned()).collect()
         };
         let new: Vec<&Sequence> = sequences.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0).collect();
-        let found = batches(&new).into_par_iter().with_max_len(1).map(|batch| self.compute(encoder, batch));
+        let found = batches(&new, encoder.batch_tokens)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|batch| self.compute(encoder, batch));
         let mut found = found.collect::<Result<Vec<_>>>()?.into_iter().flatten();
         Ok(known.into_iter().filter_map(|states| states.or_else(|| found.next())).collect())
     }

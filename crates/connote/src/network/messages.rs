@@ -27,11 +27,10 @@ impl Messages {
         Ok(Self { weight: weights.float(MESSAGES)?, between_heads, steps })
     }
 
-    /// Calls `heads` once a step with what they receive, zeros at first, and returns their last pre-softmax outputs.
-    pub fn pass(&self, heads: impl Fn(&Tensor) -> Result<Tensor>, rows: usize) -> Result<Tensor> {
+    /// The heads' last outputs before the softmax, from what they say when they hear nothing.
+    pub fn pass(&self, own: &Tensor) -> Result<Tensor> {
         let weight = (&self.weight * &self.between_heads)?;
-        let silence = Tensor::zeros((rows, weight.dim(0)?), DType::F32, &Device::Cpu)?;
-        let no_bias = silence.get(0)?;
-        (1..self.steps).try_fold(heads(&silence)?, |outputs, _| heads(&linear(&outputs, &weight, &no_bias)?))
+        let no_bias = Tensor::zeros(weight.dim(0)?, DType::F32, &Device::Cpu)?;
+        (1..self.steps).try_fold(own.clone(), |before, _| Ok((own + linear(&before, &weight, &no_bias)?)?))
     }
 }

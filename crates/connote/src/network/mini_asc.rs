@@ -4,8 +4,8 @@ use candle_core::Tensor;
 use connote_kernels::convolve_max;
 
 use super::Bilstm;
+use super::layers::{Dropout, Lstm, Parameter, Texts, linear_parameters};
 use super::readout::Readout;
-use super::recurrent::{Dropout, Lstm, Parameter, Texts, linear_parameters};
 use crate::encoder::{Linear, Weights};
 use crate::{Head, Result};
 

@@ -2,6 +2,7 @@
 //! ensemble of other models.
 
 mod frozen;
+mod layers;
 mod messages;
 mod mini_asc;
 mod mpmtl;
@@ -18,14 +19,15 @@ use rayon::prelude::*;
 use crate::amobee::System;
 use crate::encoder::{Encoder, POSITIONS, Sequence, Weights, batches};
 use crate::model::Manifest;
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 use transformer::Transformer;
 
 pub(crate) use frozen::Frozen;
+pub(crate) use layers::{Dropout, Parameter, Texts, linear_parameters};
 pub(crate) use messages::{MESSAGES, MOST_STEPS};
 pub(crate) use mini_asc::MiniAsc;
+pub(crate) use recurrent::Recurrent;
 pub use recurrent::{Bilstm, Design};
-pub(crate) use recurrent::{Dropout, Parameter, Recurrent, Texts, linear_parameters};
 pub(crate) use vote::{Vote, places};
 
 pub(crate) enum Network {
@@ -49,7 +51,7 @@ pub(crate) struct Lesson {
 }
 
 impl Network {
-    pub fn new(manifest: &Manifest, weights: &Weights) -> Result<Self> {
+    pub fn new(manifest: &Manifest, weights: &Weights, device: &Device) -> Result<Self> {
         if manifest.heads.is_empty() || manifest.message_steps > MOST_STEPS {
             return Err(Error::compute(format!("it needs a head, and passes messages for at most {MOST_STEPS} steps")));
         }
@@ -58,10 +60,20 @@ impl Network {
             return Err(Error::compute("it needs a layer, and a position for each token of its window"));
         }
         if manifest.bilstm.is_some() {
-            let words = Arc::new(Frozen::new(manifest.encoder, weights, 0)?);
+            let words = Arc::new(Frozen::new(manifest.encoder, weights, device, 0)?);
             return Ok(Self::Recurrent(Box::new(Recurrent::new(manifest, weights, words)?)));
         }
-        Ok(Self::Transformer(Box::new(Transformer::new(manifest, weights, Encoder::new(manifest.encoder, weights)?)?)))
+        let encoder = Encoder::new(manifest.encoder, weights, device)?;
+        Ok(Self::Transformer(Box::new(Transformer::new(manifest, weights, encoder)?)))
+    }
+
+    /// The one that its batches are sized for. A BiLSTM's are sized for the CPU, where it runs.
+    pub fn encoder(&self) -> Option<&Encoder> {
+        match self {
+            Self::Transformer(network) => Some(&network.encoder),
+            Self::Vote(vote) => vote.members[0].0.network.encoder(),
+            Self::Recurrent(_) | Self::Amobee(_) => None,
+        }
     }
 
     /// `[results, outputs]`, with the heads' outputs side by side.
@@ -76,12 +88,12 @@ impl Network {
 
     /// A row of outputs for each sequence, followed by one for each of its omissions.
     pub fn run(&self, sequences: &[&Sequence]) -> Result<Vec<Vec<f32>>> {
-        in_batches(sequences, |batch| self.forward(batch, &Lesson::default()))
+        in_batches(sequences, self.encoder(), |batch| self.forward(batch, &Lesson::default()))
     }
 
     /// For each sequence, what the heads read.
     pub fn vectors(&self, sequences: &[&Sequence]) -> Result<Vec<Vec<f32>>> {
-        in_batches(sequences, |batch| match self {
+        in_batches(sequences, self.encoder(), |batch| match self {
             Self::Transformer(network) => Ok(network.states(batch)?.mean(1)?),
             Self::Recurrent(network) => network.vectors(batch),
             Self::Vote(vote) => vote.vectors(batch),
@@ -91,10 +103,15 @@ impl Network {
 }
 
 /// Each thread takes whole batches, and helps the others when none is left.
-fn in_batches(sequences: &[&Sequence], rows: impl Fn(&[&Sequence]) -> Result<Tensor> + Sync) -> Result<Vec<Vec<f32>>> {
+fn in_batches(
+    sequences: &[&Sequence],
+    encoder: Option<&Encoder>,
+    rows: impl Fn(&[&Sequence]) -> Result<Tensor> + Sync,
+) -> Result<Vec<Vec<f32>>> {
+    let budget = encoder.map_or(Device::default().batch_tokens(false), |encoder| encoder.batch_tokens);
     let run = |batch: &[&Sequence]| Ok(rows(batch)?.to_vec2()?);
     let rows: Vec<Vec<Vec<f32>>> =
-        batches(sequences).into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;
+        batches(sequences, budget).into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;
     let rows: Vec<Vec<f32>> = rows.into_iter().flatten().collect();
     if !rows.iter().flatten().all(|output| output.is_finite()) {
         return Err(Error::compute("the model gave a score that is not a number: its weights are damaged"));

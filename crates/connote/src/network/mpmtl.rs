@@ -5,8 +5,8 @@
 use candle_core::{DType, Device, Tensor};
 use connote_kernels::{attention_pool, linear};
 
+use super::layers::{Dropout, Lstm, Parameter, Texts, linear_parameters};
 use super::readout::Readout;
-use super::recurrent::{Dropout, Lstm, Parameter, Texts, linear_parameters};
 use super::{Bilstm, Design, Lesson};
 use crate::encoder::{Linear, Weights};
 use crate::{Head, Result};

@@ -9,7 +9,7 @@ use crate::model::Manifest;
 use crate::{Head, Result};
 
 pub(crate) struct Transformer {
-    encoder: Encoder,
+    pub(super) encoder: Encoder,
     heads: Vec<Readout>,
     messages: Option<Messages>,
 }
@@ -36,13 +36,13 @@ impl Transformer {
 
     pub(super) fn forward(&self, sequences: &[&Sequence]) -> Result<Tensor> {
         let states = self.states(sequences)?;
-        let (results, reads, _) = states.dims3()?;
+        let reads = states.dim(1)?;
         let outputs = (self.heads.iter().enumerate())
             .map(|(index, head)| head.apply(&states.get_on_dim(1, index % reads)?.contiguous()?))
             .collect::<Result<Vec<_>>>()?;
         let outputs = Tensor::cat(&outputs, 1)?.contiguous()?;
         match &self.messages {
-            Some(messages) => messages.pass(|received| Ok((&outputs + received)?), results),
+            Some(messages) => messages.pass(&outputs),
             None => Ok(outputs),
         }
     }

@@ -8,7 +8,7 @@ use crate::{Error, Head, HeadKind, Model, Result};
 
 pub(crate) struct Vote {
     heads: Vec<Head>,
-    members: Vec<(Model, Vec<Places>)>,
+    pub(super) members: Vec<(Model, Vec<Places>)>,
 }
 
 /// Where a member has one of the vote's heads, and each of that head's outputs.
@@ -25,7 +25,7 @@ pub(crate) fn places(heads: &[Head], member: &[Head]) -> Result<Vec<Places>> {
                 && (it.kind, it.labels.len()) == (head.kind, head.labels.len())
         };
         let at = member.iter().position(is_alike)?;
-        let label = |label: &String| member[at].labels.iter().position(|other| key(other) == key(label));
+        let label = |label: &String| member[at].label(label);
         let outputs = head.labels.iter().map(label).chain((head.kind == HeadKind::Numeric).then_some(Some(0)));
         Some((at, outputs.collect::<Option<_>>()?))
     };

@@ -7,7 +7,7 @@ use super::Top;
 use super::config::{Config, Family};
 use super::tensors::Tensors;
 use crate::Result;
-use crate::encoder::{POSITIONS, WORDS, Weights, linear_names};
+use crate::encoder::{POSITIONS, WORDS, Weights, linear_names, norm_names};
 
 struct Names {
     prefix: &'static str,
@@ -129,8 +129,8 @@ impl Source<'_> {
         for (to, from) in linear_names(layer).iter().zip(sources) {
             self.linear(&mut weights, to, from)?;
         }
-        for (to, from) in ["attention_norm", "output_norm"].iter().zip(names.norms) {
-            weights.insert(format!("layers.{layer}.{to}"), self.norm(&full(from))?);
+        for (to, from) in norm_names(layer).iter().zip(names.norms) {
+            weights.insert(to, self.norm(&full(from))?);
         }
         Ok(weights)
     }

@@ -6,10 +6,11 @@ use rand_chacha::ChaCha8Rng;
 
 use super::loss::Loss;
 use super::{Example, Recipe};
+use crate::Device;
 use crate::encoder::Sequence;
 use crate::network::Lesson;
 
-/// Tokens in one forward and backward pass of an encoder, about. It bounds memory however long the texts are.
+/// Tokens in one forward and backward pass of an encoder on a CPU, about. It bounds memory however long the texts are.
 const ENCODER_TOKENS: usize = 768;
 const BILSTM_TOKENS: usize = 8192;
 
@@ -28,20 +29,20 @@ struct Row<'a> {
     drawn: Vec<&'a Sequence>,
 }
 
-/// How a batch is cut never depends on the machine, so the same seed gives the same sums.
+/// How a batch is cut never depends on the number of threads, so the same seed gives the same sums.
 pub(super) fn shards<'a>(
     batch: &[&'a Example<'a>],
     recipe: &Recipe,
     loss: &Loss,
+    device: &Device,
     random: &mut ChaCha8Rng,
 ) -> Vec<Shard<'a>> {
     let rows: Vec<Row> = batch.iter().flat_map(|example| draw(example, recipe, random)).collect();
     let tokens: usize = rows.iter().map(|row| row.drawn[0].ids.len()).sum();
-    // An encoder's shards run two at a time, since candle's autodiff is serial. A BiLSTM's weights are too large beside
-    // its batches for a second set of gradients to pay.
+    // A BiLSTM's weights are too large beside its batches for a second set of gradients to pay.
     let count = match recipe.bilstm {
         Some(_) => tokens.div_ceil(BILSTM_TOKENS),
-        None => tokens.div_ceil(ENCODER_TOKENS).next_multiple_of(2),
+        None => device.passes(tokens, ENCODER_TOKENS),
     };
     rows.chunks(rows.len().div_ceil(count))
         .map(|rows| Shard::new(rows, loss, random.random(), recipe.input_dropout))
@@ -93,7 +94,7 @@ mod tests {
         let example =
             Example { windows: version(0), paraphrases: vec![version(1), version(2)], targets: &[], taught: None };
         let (recipe, loss) = (Recipe::load("mpmtl").unwrap(), Loss::new(&[], &[], 0.0));
-        let shards = shards(&[&example; 2000], &recipe, &loss, &mut ChaCha8Rng::seed_from_u64(0));
+        let shards = shards(&[&example; 2000], &recipe, &loss, &Device::default(), &mut ChaCha8Rng::seed_from_u64(0));
         let [Shard { sequences, lesson, .. }] = &shards[..] else { panic!("one shard is enough") };
         let read = |step: usize| lesson.draws[step].iter().map(|&at| sequences[at as usize].ids[0]);
         for (step, id, share) in [(0, 0, 0.6), (3, 0, 0.6), (1, 1, 0.2), (2, 2, 0.2)] {

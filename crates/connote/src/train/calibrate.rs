@@ -1,6 +1,6 @@
 //! Fits each head's confidence, and a multi-label head's threshold, to the dev rows.
 
-use super::{DevRow, score};
+use super::dev::{DevRow, score};
 use crate::labels::{Target, count_labels};
 use crate::{Answer, Head, HeadKind};
 

@@ -76,10 +76,7 @@ impl Dataset {
 
     /// Texts with the word for each one's gap. The head's labels are all the words, whether the rows have them or not.
     pub(crate) fn of_fillings<'a>(head: Head, rows: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self> {
-        let row = |(text, label): (&str, &str)| LabelledText {
-            text: text.into(),
-            annotations: vec![Some(Annotation::Labels(vec![label.into()]))],
-        };
+        let row = |(text, label)| LabelledText::single(text, label);
         let (mut data, mut index) =
             (Self::new(&[(head.name.clone(), head.kind)], rows.map(row).collect())?, LabelIndex::new(&head));
         for target in data.targets.iter_mut().flatten().flatten() {

@@ -19,10 +19,7 @@ pub(super) fn describe_head(data: &Dataset, index: usize, recipe: &Recipe, top: 
     if top == Top::MaskedLm {
         let template = recipe.heads.get(&head.name).and_then(|head| head.template.clone());
         head.template = template.or_else(|| Some(format!("The {} is {TEMPLATE_GAP}.", as_words(&head.name))));
-        head.words = head.labels.iter().map(|label| words(&head, label, recipe).len()).collect();
-        if head.words.iter().all(|&count| count == 1) {
-            head.words.clear();
-        }
+        head.set_word_counts(head.labels.iter().map(|label| words(&head, label, recipe).len()).collect());
     }
     let values: Vec<f64> =
         data.targets.iter().filter_map(|row| row[index].as_ref().and_then(Target::value)).map(f64::from).collect();

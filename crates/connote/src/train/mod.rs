@@ -4,6 +4,7 @@ mod batch;
 mod calibrate;
 mod checkpoint;
 mod dataset;
+mod dev;
 mod fit;
 mod initial;
 mod loss;
@@ -19,15 +20,14 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::encoder::Sequence;
-use crate::evaluate::{Scored, main_score};
 use crate::labels::Target;
-use crate::model::Outputs;
-use crate::{Answer, Error, Head, HeadKind, Model, ModelFiles, Result, WordVectors};
+use crate::{Answer, Device, Error, Model, ModelFiles, Result, WordVectors};
 use setup::Setup;
 
 pub use crate::network::{Bilstm, Design};
 pub use checkpoint::fingerprint;
 pub use dataset::Dataset;
+pub use dev::HeadSummary;
 pub(crate) use fit::{Fit, Pass, Task};
 pub(crate) use initial::{add_adapters, initial_weights};
 pub use recipe::{Adapters, HeadRecipe, Recipe, parse_toml};
@@ -36,6 +36,7 @@ pub(crate) use setup::variables;
 #[derive(Clone)]
 pub struct Options {
     pub seed: u64,
+    pub device: Device,
     /// A file that progress is saved to, and resumed from if it is from the same run.
     pub checkpoint: Option<PathBuf>,
     pub checkpoint_every: Duration,
@@ -45,7 +46,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seed: 0, checkpoint: None, checkpoint_every: Duration::from_secs(60), stop: Arc::default() }
+        Self {
+            seed: 0,
+            device: Device::default(),
+            checkpoint: None,
+            checkpoint_every: Duration::from_secs(60),
+            stop: Arc::default(),
+        }
     }
 }
 
@@ -83,17 +90,6 @@ pub struct Trained {
     pub summary: Vec<HeadSummary>,
 }
 
-/// How the saved model does on the dev rows, which also chose its epoch and its calibration.
-#[derive(Debug)]
-pub struct HeadSummary {
-    pub name: String,
-    pub measure: &'static str,
-    pub rows: usize,
-    pub score: f64,
-    /// The score of always giving the commonest answer.
-    pub baseline: f64,
-}
-
 /// A row as the network reads it.
 struct Example<'a> {
     windows: Vec<Sequence>,
@@ -109,12 +105,13 @@ pub fn train(data: &Dataset, recipe: &Recipe, options: &Options, report: &mut dy
         return Err(Error::in_recipe("it names no base. Pass one with --base"));
     }
     recipe.check("in use")?;
-    let words = recipe.bilstm.map(|_| WordVectors::for_recipe(recipe)).transpose()?;
+    let words =
+        recipe.bilstm.map(|_| WordVectors::from_layer(&recipe.base, recipe.layers, &options.device)).transpose()?;
     train_over(words.as_ref(), data, recipe, options, report)
 }
 
 impl WordVectors {
-    /// As [`train`], for a BiLSTM recipe, with these vectors in place of the recipe's base.
+    /// As [`train`], for a BiLSTM recipe, with these vectors, which are on the CPU, in place of the recipe's base.
     pub fn train(
         &self,
         data: &Dataset,
@@ -141,7 +138,7 @@ fn train_over(
     let (train_rows, dev_rows) = split::split(data, recipe, options.seed);
     let setup = match words {
         Some(words) => Setup::bilstm(data, recipe, options.seed, words),
-        None => Setup::transformer(data, &train_rows, recipe, options.seed, report),
+        None => Setup::transformer(data, &train_rows, recipe, options, report),
     };
     let setup = setup.map_err(|error| error.in_model(&recipe.base))?;
     let (train, dev) = (setup.examples(data, &train_rows, true)?, setup.examples(data, &dev_rows, false)?);
@@ -163,53 +160,10 @@ fn train_over(
     // Calibration and the summary use the model exactly as it will be loaded.
     let model = match words {
         Some(words) => words.model(&files)?,
-        None => Model::from_files(&files, &recipe.base)?,
+        None => Model::from_files(&files.clone().on(&options.device), &recipe.base)?,
     };
-    let outputs = outputs(&model, &dev)?;
-    let (heads, mut summary) = (&mut files.manifest.heads, Vec::new());
-    for head in 0..heads.len() {
-        let rows = labelled(&dev, &outputs, head);
-        if rows.is_empty() {
-            continue;
-        }
-        // A student has learnt its teacher's confidence. Fitted to the teacher's verdicts, it would be too sure.
-        if data.taught.is_empty() || data.first_dev_row.is_some() {
-            calibrate::calibrate(heads, head, &rows);
-        }
-        let commonest =
-            calibrate::commonest_answer(&heads[head], train.iter().filter_map(|row| row.targets[head].as_ref()));
-        summary.push(HeadSummary {
-            name: heads[head].name.clone(),
-            measure: match heads[head].kind {
-                HeadKind::SingleLabel => "macro-F1",
-                HeadKind::MultiLabel => "Jaccard",
-                HeadKind::Numeric => "Pearson",
-            },
-            rows: rows.len(),
-            score: score(heads, head, &rows),
-            baseline: main_score(&heads[head], &rows.iter().map(|row| (row.0, Some(&commonest))).collect::<Vec<_>>()),
-        });
-    }
+    // A student has learnt its teacher's confidence. Fitted to the teacher's verdicts, it would be too sure.
+    let calibrates = data.taught.is_empty() || data.first_dev_row.is_some();
+    let summary = dev::summarise(&model, &mut files.manifest.heads, [&train, &dev], calibrates)?;
     Ok(Trained { files, summary })
-}
-
-fn outputs(model: &Model, examples: &[Example]) -> Result<Vec<Outputs>> {
-    model.outputs(&examples.iter().map(|example| &example.windows[..]).collect::<Vec<_>>())
-}
-
-/// A dev row's target for one head, and the network's outputs for it.
-type DevRow<'a> = (&'a Target, &'a Outputs);
-
-fn labelled<'a>(examples: &'a [Example], outputs: &'a [Outputs], head: usize) -> Vec<DevRow<'a>> {
-    examples
-        .iter()
-        .zip(outputs)
-        .filter_map(|(example, outputs)| Some((example.targets[head].as_ref()?, outputs)))
-        .collect()
-}
-
-fn score(heads: &[Head], head: usize, rows: &[DevRow]) -> f64 {
-    let answers: Vec<_> = rows.iter().map(|(_, outputs)| outputs.answer(heads, head)).collect();
-    let scored: Vec<Scored> = rows.iter().zip(&answers).map(|((target, _), answer)| (*target, Some(answer))).collect();
-    main_score(&heads[head], &scored)
 }

@@ -59,14 +59,11 @@ pub(super) fn split(data: &Dataset, recipe: &Recipe, seed: u64) -> (Vec<usize>, 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Annotation, HeadKind, LabelledText};
+    use crate::{HeadKind, LabelledText};
 
     #[test]
     fn every_label_gives_its_share_and_repeats_stay_together() {
-        let row = |text: String, label: &str| LabelledText {
-            text,
-            annotations: vec![Some(Annotation::Labels(vec![label.into()]))],
-        };
+        let row = |text: String, label: &str| LabelledText::single(&text, label);
         let mut rows = Vec::new();
         for (label, texts) in [("common", 100), ("rare", 20), ("tiny", 3)] {
             for n in 0..texts {

@@ -3,9 +3,10 @@
 use rand_chacha::ChaCha8Rng;
 
 use super::batch::shards;
+use super::dev::{labelled, outputs, score};
 use super::fit::{Pass, ROWS_TO_CHOOSE_EPOCH, Task};
 use super::loss::Loss;
-use super::{Example, Recipe, labelled, outputs, score};
+use super::{Example, Recipe};
 use crate::{Model, Result};
 
 pub(super) struct Supervised<'a> {
@@ -23,7 +24,8 @@ impl Task for Supervised<'_> {
 
     fn passes(&self, batch: &[usize], random: &mut ChaCha8Rng) -> Vec<Pass<'_>> {
         let batch: Vec<&Example> = batch.iter().map(|&row| &self.train[row]).collect();
-        let shards = shards(&batch, self.recipe, &self.loss, random).into_iter();
+        let device = self.model.network.encoder().map(|encoder| encoder.device.clone()).unwrap_or_default();
+        let shards = shards(&batch, self.recipe, &self.loss, &device, random).into_iter();
         shards
             .map(|shard| -> Pass {
                 Box::new(move || {

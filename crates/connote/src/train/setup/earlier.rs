@@ -99,7 +99,7 @@ fn take_over(head: &mut Head, old: &Head, recipe: &Recipe) -> Option<Vec<Rows>> 
         start..start + counts[output]
     };
     let known = |output: usize| match head.labels.get(output) {
-        Some(label) => old.labels.iter().position(|it| key(it) == key(label)),
+        Some(label) => old.label(label),
         None => Some(0),
     };
     (0..head.outputs()).find_map(known)?;
@@ -107,10 +107,7 @@ fn take_over(head: &mut Head, old: &Head, recipe: &Recipe) -> Option<Vec<Rows>> 
         |output| known(output).map_or_else(|| Rows::Fresh(rows_of(head, output)), |at| Rows::Learnt(rows_of(old, at)));
     let rows: Vec<Rows> = (0..head.outputs()).map(rows).collect();
 
-    head.words = rows.iter().map(|(Rows::Learnt(rows) | Rows::Fresh(rows))| rows.len()).collect();
-    if head.words.iter().all(|&count| count == 1) {
-        head.words.clear();
-    }
+    head.set_word_counts(rows.iter().map(|(Rows::Learnt(rows) | Rows::Fresh(rows))| rows.len()).collect());
     if recipe.heads.get(&head.name).is_none_or(|it| it.template.is_none()) {
         head.template.clone_from(&old.template);
     }

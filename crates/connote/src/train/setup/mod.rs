@@ -51,7 +51,7 @@ impl Setup {
             add_smoothing(manifest.encoder, &mut weights, &sample(train.iter().flat_map(|example| &example.windows)))?;
             quantize(manifest.encoder, &mut weights)?;
         }
-        Ok(ModelFiles::new(manifest, weights, tokenizer))
+        ModelFiles::new(manifest, weights, tokenizer).hashed()
     }
 }
 

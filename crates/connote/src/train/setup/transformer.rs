@@ -14,7 +14,7 @@ use crate::network::{MESSAGES, Network};
 use crate::pretrained::{Checkpoint, Top};
 use crate::text::{Reader, Vocabulary};
 use crate::train::initial::{add_adapters, describe_head, initial_head};
-use crate::train::{Dataset, Progress, Recipe};
+use crate::train::{Dataset, Options, Progress, Recipe};
 use crate::{Error, Head, HeadKind, Model, Result};
 
 impl Setup {
@@ -22,7 +22,7 @@ impl Setup {
         data: &Dataset,
         rows: &[usize],
         recipe: &Recipe,
-        seed: u64,
+        options: &Options,
         report: &mut dyn FnMut(Progress),
     ) -> Result<Self> {
         let mut checkpoint = Checkpoint::open(&recipe.base, None, Top::Nothing)?;
@@ -55,7 +55,7 @@ impl Setup {
         let windows = rows.iter().take(SAMPLE_TOKENS / 3).map(|&row| reader.sequences(&data.texts[row]));
         let sample = sample(windows.collect::<Result<Vec<_>>>()?.iter().flatten());
 
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut random = ChaCha8Rng::seed_from_u64(options.seed);
         for (index, head) in manifest.heads.iter().enumerate() {
             let (weight, bias) = initial_head(head, recipe, &weights, reader.vocabulary(), &mut random)?;
             weights.insert(format!("heads.{index}.weight"), weight);
@@ -88,7 +88,7 @@ impl Setup {
             None => name != WORDS,
         };
         let trainable = variables(&mut weights, is_trained)?;
-        let (network, mut frozen) = (Network::new(&manifest, &weights)?, weights);
+        let (network, mut frozen) = (Network::new(&manifest, &weights, &options.device)?, weights);
         let is_saved = |name: &str| manifest.includes_base || name.ends_with(".smoothing") || name == "adapter_scale";
         frozen.0.retain(|name, _| is_saved(name) && !is_trained(name));
         let (model, from) = (Model::from_parts(&manifest, reader, network), earlier.as_ref().map(Earlier::hash));
