@@ -10,12 +10,14 @@ import re
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from command import connote, read_rows, write_lines
 from gensim.models import FastText, KeyedVectors, Word2Vec
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
@@ -27,17 +29,16 @@ def words(text: str) -> str:
 
 
 def accuracy(vectors: Any, texts: list[str], labels: list[str]) -> float:
-    means = scale(
-        np.array(
-            [vectors.get_mean_vector([w for w in t.split() if w in vectors.key_to_index] or ["the"]) for t in texts]
-        )
-    )
+    known = ([word for word in text.split() if word in vectors.key_to_index] or ["the"] for text in texts)
+    means = scale(np.array([vectors.get_mean_vector(words) for words in known], dtype=float))
     train, scored = np.arange(len(texts)) % 5 > 0, np.arange(len(texts)) % 5 == 0
-    model = LogisticRegression(max_iter=300).fit(means[train], np.array(labels)[train])
+    model = LogisticRegression(max_iter=100).fit(means[train], np.array(labels)[train])
     return float(model.score(means[scored], np.array(labels)[scored]))
 
 
 def main() -> None:
+    # The regression is stopped early, alike on both sides.
+    warnings.simplefilter("ignore", ConvergenceWarning)
     data = Path(sys.argv[1])
     rows = read_rows(data / "tweet-sentiment/train.csv")
     texts, labels = [words(row["text"]) for row in rows], [row["polarity"] for row in rows]

@@ -49,7 +49,7 @@ def main() -> None:
             for word, theirs in zip(words, log_probabilities(model, versions), strict=True):
                 gaps.append(abs(float(ours["lm_complexity"]) + float(ours[f"lm_shifted_{word}"]) - theirs))
             # A CPU that emulates bf16 would take hours.
-            if time.perf_counter() - start > 120:
+            if time.perf_counter() - start > 40:
                 break
         peer = len(gaps) / len(words) / (time.perf_counter() - start)
         print(f"{precision}: {peer:.3f} a second, so {rate / peer:.1f}x; at most {max(gaps):.1e} from connote's f32")

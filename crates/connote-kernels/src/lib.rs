@@ -43,7 +43,7 @@ pub use likelihood::log_likelihood;
 pub use linear::linear;
 pub use low_rank::Adapter;
 pub use lstm::bilstm;
-pub use negative_sampling::{NegativeSampling, SharedRows};
+pub use negative_sampling::{Example, NegativeSampling, SharedRows};
 pub use norm::{add_norm, norm};
 pub use pooling::attention_pool;
 pub use rotary::Rotary;

@@ -486,11 +486,11 @@ fn negative_sampling_steps_along_the_gradient() {
             (outputs.matmul(&inputs.mean_keepdim(0)?.t()?)? * Tensor::new(&[[1f32], [-1.0], [-1.0]], &Device::Cpu)?)?;
         let gradients = plain_sigmoid(&scores)?.log()?.sum_all()?.backward()?;
         let [mut first, mut second] = [&inputs, &outputs].map(|table| flat(table));
-        NegativeSampling::new(&SharedRows::new(&mut first, 21), &SharedRows::new(&mut second, 21)).learn(
-            &[0, 1],
-            &[0, 1, 2],
-            0.1,
-        );
+        let (example, tables) = (Example { word: 0, context: 0..2, place: 1 }, [&mut first, &mut second]);
+        let tables = tables.map(|table| SharedRows::new(table, 21));
+        // A noise word that is the example's own is passed over.
+        NegativeSampling::new(&tables[0], &tables[1]).learn(&[&[0, 1], &[1]], &[example], &[1, 0, 2], 0.1);
+        drop(tables);
         // As in word2vec, every input takes the whole of the mean's gradient.
         for (found, table, rate) in [(first, &inputs, 0.2), (second, &outputs, 0.1)] {
             let expected = (table.as_tensor() + gradients.get(table).unwrap() * rate)?;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use connote_kernels::{NegativeSampling, SharedRows};
+use ahash::AHashMap;
+use connote_kernels::{Example, NegativeSampling, SharedRows};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rand_distr::weighted::WeightedAliasIndex;
@@ -19,10 +20,12 @@ const RATES: [f32; 2] = [0.025, 0.0001];
 const COMMON: f32 = 1e-3;
 /// Beyond this many, runs of characters share vectors.
 const MOST_SUBWORDS: usize = 2_000_000;
+/// The most words of a line that are predicted before the shared table hears of it.
+const STRETCH: usize = 32;
 
 struct Trainer<'a> {
     settings: &'a Settings,
-    ids: HashMap<&'a str, u32>,
+    ids: AHashMap<&'a str, u32>,
     /// By word, its rows of the input table: its own, then its subwords'.
     parts: Vec<Vec<u32>>,
     /// By word, the chance that it is not skipped.
@@ -102,28 +105,32 @@ impl<'a> Trainer<'a> {
     /// Learns from each line of `chunk`, and gives the number of words read.
     fn learn(&self, chunk: &str, mut tables: NegativeSampling, rate: f32, seed: u64) -> u64 {
         let (mut random, mut read) = (SmallRng::seed_from_u64(seed), 0);
-        let (mut words, mut context, mut targets) = (Vec::new(), Vec::new(), Vec::new());
-        let mut predict = |from: &[u32], word: u32, random: &mut SmallRng| {
-            let noise = (0..self.settings.negatives).map(|_| random.sample(&self.noise) as u32);
-            targets.splice(.., [word].into_iter().chain(noise.filter(|&other| other != word)));
-            tables.learn(from, &targets, rate);
-        };
+        let (&Settings { window, negatives, skip_gram, .. }, mut words) = (self.settings, Vec::new());
+        let (mut text, mut examples, mut noise) = (Vec::new(), Vec::new(), Vec::new());
         for line in chunk.lines() {
             let ids = line
                 .split_ascii_whitespace()
                 .inspect(|_| read += 1)
                 .map(|word| self.ids.get(word).copied().unwrap_or(0));
             words.splice(.., ids.filter(|&id| random.random::<f32>() < self.kept[id as usize]));
-            for (at, &word) in words.iter().enumerate() {
-                let reach = random.random_range(1..=self.settings.window);
-                let neighbours = words[at.saturating_sub(reach)..at].iter().chain(words[at + 1..].iter().take(reach));
-                if self.settings.skip_gram {
-                    neighbours.for_each(|&neighbour| predict(&self.parts[word as usize], neighbour, &mut random));
-                } else {
-                    context.clear();
-                    neighbours.for_each(|&neighbour| context.extend(&self.parts[neighbour as usize]));
-                    predict(&context, word, &mut random);
+            for first in (0..words.len()).step_by(STRETCH).filter(|_| words.len() > 1) {
+                let (start, end) = (first.saturating_sub(window), words.len().min(first + STRETCH));
+                let near = &words[start..words.len().min(end + window)];
+                examples.clear();
+                for (place, &word) in near.iter().enumerate().take(end - start).skip(first - start) {
+                    let reach = random.random_range(1..=window);
+                    let context = place.saturating_sub(reach)..near.len().min(place + reach + 1);
+                    let example = |context| Example { word, context, place };
+                    if skip_gram {
+                        examples.extend(context.filter(|&at| at != place).map(|at| example(at..at + 1)));
+                    } else {
+                        examples.push(example(context));
+                    }
                 }
+                let count = negatives * examples.len().div_ceil(NegativeSampling::BATCH);
+                noise.splice(.., (0..count).map(|_| random.sample(&self.noise) as u32));
+                text.splice(.., near.iter().map(|&word| &self.parts[word as usize][..]));
+                tables.learn(&text, &examples, &noise, rate);
             }
         }
         read
