@@ -1,0 +1,145 @@
+"""What else one could use for each feature, on the same weights where there are any.
+
+Conversions are kept in `target/peers` and are not timed. Tokenising is.
+"""
+
+import functools
+import re
+import time
+import unicodedata
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import ctranslate2
+import peer_speed
+import torch
+import train_speed
+from command import ROOT
+from gensim.models import Word2Vec
+from interfaces import Job, labels_for, timed
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+MINILM, LARGE = "sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-large"
+TRANSLATOR, DECODER = "google/flan-t5-base", "HuggingFaceTB/SmolLM2-135M"
+WORDS = 44
+EMOJI = re.compile("[\U0001f300-\U0001faff]")
+KEPT = ROOT / "target/peers"
+
+
+class Peer(NamedTuple):
+    name: str
+    job: Job
+    # From files that are ready, and without Python's imports. Only the command line is compared with it included.
+    loading: float = 0.0
+
+
+def loaded(name: str, load: Callable[[], Job]) -> Peer:
+    """The first time converts the model."""
+    load()
+    start, job = time.perf_counter(), load()
+    return Peer(name, job, time.perf_counter() - start)
+
+
+def batches(tokenizer: Any, texts: list[str], window: int, tensors: str) -> list[Any]:
+    """Sorted by length. Like connote, it reads the whole of a long text, a window at a time, and an emoji as its name
+    where the vocabulary has none: MiniLM's would make one unknown token of it and the word that it touches."""
+    if tokenizer.name_or_path == MINILM:
+        texts = [EMOJI.sub(lambda it: f" {unicodedata.name(it[0], '').lower()} ", text) for text in texts]
+    found = tokenizer(texts, truncation=True, max_length=window, return_overflowing_tokens=True)
+    windows = sorted(found.input_ids, key=len)
+    size = 32 if len(windows[len(windows) // 2]) < 16 else 8
+    groups = (windows[first : first + size] for first in range(0, len(windows), size))
+    return [tokenizer.pad({"input_ids": group}, return_tensors=tensors) for group in groups]
+
+
+@functools.cache
+def encoders(name: str, window: int, suffix: str, sample: tuple[str, ...]) -> list[Peer]:
+    """The runtimes that come near the best on `sample`."""
+    tokenizer, folder = AutoTokenizer.from_pretrained(name), KEPT / name
+    model = AutoModelForSequenceClassification.from_pretrained(name, attn_implementation="eager").eval()
+    onnx = peer_speed.export(model, tokenizer, folder)
+
+    def load(runtime: str) -> Job:
+        forward = peer_speed.PEERS[runtime](model, onnx, 2)
+        return timed(lambda texts: list(map(forward, batches(tokenizer, [it + suffix for it in texts], window, "np"))))
+
+    peers = [loaded(runtime, functools.partial(load, runtime)) for runtime in peer_speed.PEERS]
+    seconds = [min(peer.job(list(sample)) for _ in range(2)) for peer in peers]
+    return [peer for peer, taken in zip(peers, seconds, strict=True) if taken < 1.5 * min(seconds)]
+
+
+def gradients() -> Job:
+    """Gradient times input, for one head where connote explains three: the cheapest evidence that PyTorch gives."""
+    tokenizer, model = AutoTokenizer.from_pretrained(MINILM), AutoModelForSequenceClassification.from_pretrained(MINILM)
+    model.eval().requires_grad_(False)
+
+    def explain(batch: Any) -> object:
+        words = model.get_input_embeddings()(batch.input_ids).requires_grad_()
+        scores = model(inputs_embeds=words, attention_mask=batch.attention_mask).logits
+        return (torch.autograd.grad(scores.amax(1).sum(), words)[0] * words).sum(2)
+
+    return timed(lambda texts: list(map(explain, batches(tokenizer, texts, 128, "pt"))))
+
+
+def training(case: train_speed.Case) -> Job:
+    """Its steps alone, in `f32`."""
+    return lambda texts: (
+        len(texts) / train_speed.pytorch_rate(case, list(zip(texts, labels_for(texts), strict=True)), "float32")
+    )
+
+
+def round_trips() -> Job:
+    """With the loading, as in connote's Rust call."""
+    tokenizer, folder = AutoTokenizer.from_pretrained(TRANSLATOR), peer_speed.converted(TRANSLATOR, KEPT / TRANSLATOR)
+
+    def there_and_back(texts: list[str]) -> None:
+        model = ctranslate2.Translator(folder, compute_type="int8", intra_threads=2)
+        for languages in ["English to German", "German to English"]:
+            ids = tokenizer([f"translate {languages}: {text}" for text in texts]).input_ids
+            prompts, texts = sorted(map(tokenizer.convert_ids_to_tokens, ids), key=len), []
+            for batch in (prompts[first : first + 32] for first in range(0, len(prompts), 32)):
+                found = model.translate_batch(batch, beam_size=1, max_decoding_length=2 * len(batch[len(batch) // 2]))
+                texts += [tokenizer.convert_tokens_to_string(it.hypotheses[0]) for it in found]
+
+    return timed(there_and_back)
+
+
+def decoder() -> Job:
+    """As many versions of each text as connote's lexicon has words, each with a word of one token."""
+    tokenizer = AutoTokenizer.from_pretrained(DECODER)
+    model = ctranslate2.Generator(peer_speed.converted(DECODER, KEPT / DECODER), compute_type="int8", intra_threads=2)
+    return timed(
+        lambda texts: [
+            model.score_batch([[tokenizer.bos_token, *tokenizer.tokenize(f"{text} I felt sad.")]] * WORDS)
+            for text in texts
+        ]
+    )
+
+
+def peers(feature: str, sample: list[str]) -> list[Peer]:
+    torch.set_num_threads(2)
+    full, adapters, _ = map(training, train_speed.CASES)
+    match feature:
+        case "predict":
+            return encoders(MINILM, 128, "", tuple(sample[:32]))
+        case "explain":
+            return [loaded("torch", gradients)]
+        case "own labels":
+            return encoders(LARGE, 256, " In one word: <mask>.", tuple(sample[:2]))
+        case "train":
+            return [Peer("peft", adapters)]
+        case "distill":
+            teacher = peers("predict", sample)[0]
+            return [Peer(f"{teacher.name}, torch", lambda texts: teacher.job(texts) + full(texts))]
+        case "augment":
+            return [Peer("ct2-int8", round_trips())]
+        case "embed":
+            return [Peer("gensim", timed(lambda texts: Word2Vec(tokens(texts), vector_size=300, workers=2)))]
+        case "lm score":
+            return [loaded("ct2-int8", decoder)]
+    return []
+
+
+def tokens(texts: list[str]) -> list[list[str]]:
+    """Words and marks, as connote finds them."""
+    return [re.findall(r"@?\w+(?:'\w+)*|[^\w\s]", text.lower()) for text in texts]
