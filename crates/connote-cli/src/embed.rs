@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use connote::embed::{Corpus, Counts, Settings};
+use connote_tables::{Compression, Format};
 use indicatif::HumanCount;
 
 use crate::input;
@@ -61,6 +62,11 @@ pub fn run(args: Args) -> Result<()> {
     } = args;
     let settings = Settings { dimensions, subwords, skip_gram, window, negatives, epochs, vocabulary, min_count, seed };
     settings.check()?;
+    anyhow::ensure!(
+        Compression::of(&args.output).is_none() && Format::of(&args.output).is_none_or(|it| it == Format::Text),
+        "{} cannot hold word vectors. End it in .bin, or for text in .txt or .vec",
+        args.output.display()
+    );
     let (mut output, mut corpus) =
         (Output::open(Some(&args.output), &args.input.inputs)?, Corpus::new(args.keep_repeats)?);
     args.input.read_texts(args.text, |texts| Ok(corpus.add(&texts)?))?;

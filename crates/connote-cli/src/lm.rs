@@ -8,7 +8,7 @@ use connote::{Annotation, HeadKind, LabelledText, Precision};
 use connote_jobs::lm::write_scores;
 
 use crate::labelled::{self, HeadColumn};
-use crate::messages::progress_bar;
+use crate::messages::{Refused, progress_bar};
 use crate::output::{self, Output};
 use crate::progress::Display;
 use crate::{input, model, training};
@@ -133,16 +133,18 @@ fn score(args: Score) -> Result<()> {
     let (Texts { input, text, .. }, lexicon) = (&args.texts, args.texts.lexicon()?);
     let (format, options) = output::table(args.output.as_deref())?;
     let mut inputs = input.with_texts(input.options(Vec::from_iter(text.clone())))?;
-    let mut output = Output::open(args.output.as_deref(), &input.inputs)?;
+    let mut output =
+        Output::open(args.output.as_deref(), &[&input.inputs[..], args.texts.lexicon.as_slice()].concat())?;
     let precision = if args.f32 { Precision::F32 } else { Precision::Int8 };
     let scorer = Scorer::new(&lm::open(&args.model, &lexicon, precision)?.on(&args.on.device), lexicon, precision)?;
-    let (bar, start) = (progress_bar(None), std::time::Instant::now());
-    write_scores(&mut inputs, &scorer, args.whole, (output.writer(), format, options), |rows| {
-        bar.inc(rows as u64);
+    let (bar, start, mut refused) = (progress_bar(None), std::time::Instant::now(), Refused::default());
+    write_scores(&mut inputs, &scorer, args.whole, (output.writer(), format, options), |status| {
+        refused.add(status);
+        bar.inc(1);
         bar.set_message(format!("{} rows", bar.position()));
     })?;
     let rows = bar.position();
     bar.finish_and_clear();
-    note!("scored {rows} rows at {:.2} a second", rows as f64 / start.elapsed().as_secs_f64());
+    note!("scored {rows} rows at {:.2} a second{refused}", rows as f64 / start.elapsed().as_secs_f64());
     output.finish().map_err(output::unwritable(args.output.as_deref()))
 }

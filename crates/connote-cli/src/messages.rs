@@ -1,5 +1,9 @@
 //! Notes and progress, on standard error.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
+use connote::Status;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Like `eprintln!`, but it never panics on a closed pipe, and text from a file cannot steer the terminal.
@@ -28,4 +32,22 @@ pub fn progress_bar(length: Option<u64>) -> ProgressBar {
     };
     bar.with_style(ProgressStyle::with_template(template).expect("a valid template"))
         .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// How many rows had each status other than `ok`. It is shown as `, 3 empty, 1 too_long`.
+#[derive(Default)]
+pub struct Refused(pub BTreeMap<Status, usize>);
+
+impl Refused {
+    pub fn add(&mut self, status: Status) {
+        if status != Status::Ok {
+            *self.0.entry(status).or_default() += 1;
+        }
+    }
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().try_for_each(|(status, count)| write!(out, ", {count} {}", status.as_str()))
+    }
 }

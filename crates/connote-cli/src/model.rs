@@ -56,6 +56,11 @@ impl Args {
         folder.and_then(|path| Some(path.file_name()?.display().to_string())).unwrap_or_else(|| self.name().to_owned())
     }
 
+    /// `inputs`, and any file that these options read.
+    pub fn with_inputs(&self, inputs: &[PathBuf]) -> Vec<PathBuf> {
+        [inputs, self.lexicon.as_slice()].concat()
+    }
+
     pub fn is_given(&self) -> bool {
         self.model.is_some() || self.has_own_labels()
     }

@@ -62,7 +62,11 @@ pub fn run(mut args: Args) -> Result<()> {
     args.output.take_if(|path| output::is_standard(path));
     let is_shown = args.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
     ensure!(!is_shown, "name the page to write, as in -o report.html");
-    let page = output::Page::open(args.output.clone(), &[&args.input.inputs[..], args.sample.as_slice()].concat())?;
+    let read = args.model.choice.with_inputs(&[&args.input.inputs[..], args.sample.as_slice()].concat());
+    let page = output::Page::open(args.output.clone(), &read)?;
+    for shard in Record::missing_shards(&args.input.inputs)? {
+        note!("the rows of shard {shard} are not among these, and are left out");
+    }
     let record = args.input.inputs.first().and_then(|path| Record::of(path));
     if let Some(Record { labelling, .. }) = &record {
         args.prefix.get_or_insert_with(|| labelling.prefix.clone());

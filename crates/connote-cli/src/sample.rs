@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
         "{file} already exists, and may hold labels. Choose another name, or pass --overwrite"
     );
     let mut inputs = args.input.with_texts(args.input.options(Vec::from_iter(args.text.clone())))?;
-    let mut output = Output::open(Some(&args.output), &args.input.inputs)?;
+    let mut output = Output::open(Some(&args.output), &args.model.choice.with_inputs(&args.input.inputs))?;
     let settings = Settings { rows: args.rows.get().into(), labels: args.label, seed: args.seed };
     let sample = write_sample(&mut inputs, &args.model.load()?, &settings, (output.writer(), format, options))?;
     output.finish().map_err(output::unwritable(Some(&args.output)))?;

@@ -12,17 +12,22 @@ use crate::{Destination, Input, Result};
 const CHUNK: usize = 64;
 
 /// With `whole`, each text's own log-probability. Otherwise the scores of the words in its gap.
+///
+/// `progress` is told each row's status.
 pub fn write_scores(
     inputs: &mut [Input],
     scorer: &Scorer,
     whole: bool,
     out: Destination<impl Write + Send>,
-    mut progress: impl FnMut(usize),
+    mut progress: impl FnMut(Status),
 ) -> Result<()> {
     let (labels, words) = (scorer.lexicon.labels(), scorer.lexicon.words());
     let column = |name: String, kind| Column { name: format!("lm_{name}"), kind };
     let mut added = vec![column("log_probability".into(), Kind::Number)];
-    if !whole {
+    if whole {
+        // A model that cannot do this says so before anything is written.
+        scorer.sentences(&[""; 0])?;
+    } else {
         let numbers = labels
             .iter()
             .map(|label| format!("label_{label}"))
@@ -51,10 +56,10 @@ pub fn write_scores(
         } else {
             scorer.score(&readable(texts))?.into_iter().map(|found| found.map(cells)).collect()
         };
-        progress(texts.len());
         let row = |(found, text): (Result<Vec<Cell>, Status>, &Option<String>)| {
             let status =
                 text.as_ref().map_or(Status::Unreadable, |_| found.as_ref().err().copied().unwrap_or(Status::Ok));
+            progress(status);
             [found.unwrap_or_else(|_| blanks.clone()), vec![Cell::Text(status.as_str().into())]].concat()
         };
         Ok(found.into_iter().zip(texts).map(row).collect())

@@ -103,10 +103,14 @@ impl Table {
         // Taking a row of data for the header would lose it.
         let name = self.columns()[column].trim();
         let words: Vec<&str> = name.split_whitespace().collect();
+        let is_from_a_post = |word: &&str| word.len() > 1 && word.starts_with('@');
         let like_a_name = (words.len() == 1 && !name.ends_with(['.', '!']))
             || (words.len() <= 3 && words.iter().any(|word| is_text_name(word)))
-            || (name.ends_with(['?', ':']) && self.columns().len() > 1);
-        let beside_a_value = self.columns().iter().any(|name| is_value(name));
+            || (name.ends_with(['?', ':']) && self.columns().len() > 1 && !words.iter().any(is_from_a_post));
+        let recurs = |other: usize| cells(other).any(|cell| cell.text() == *self.columns()[other]);
+        let mut others = (0..self.columns().len()).filter(|&other| other != column).peekable();
+        let beside_a_value =
+            self.columns().iter().any(|name| is_value(name)) || (others.peek().is_some() && others.all(recurs));
         if self.header_was_guessed() && !named(column) && (!like_a_name || beside_a_value) {
             return Err(Error::DoubtfulHeader { file: self.name().to_owned(), name: name.chars().take(60).collect() });
         }

@@ -8,9 +8,10 @@ use serde_json::value::RawValue;
 use crate::{Cell, Result, Row, Table};
 
 /// X cuts a long post or a repost short, and keeps the whole of it in one of these. The first that a row has is read.
-const WHOLE_POST: [&str; 8] = [
+const WHOLE_POST: [&str; 9] = [
     "retweeted_status.extended_tweet.full_text",
     "retweeted_status.full_text",
+    "retweeted_status.text",
     "retweeted.note_tweet.text",
     "retweeted.text",
     "extended_tweet.full_text",

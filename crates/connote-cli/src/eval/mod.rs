@@ -39,7 +39,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let labelled::Args { heads, input, text } = &args.labelled;
     heads.named()?;
-    let page = args.report.map(|path| output::Page::open(Some(path), &input.inputs)).transpose()?;
+    let read = args.model.choice.with_inputs(&input.inputs);
+    let page = args.report.map(|path| output::Page::open(Some(path), &read)).transpose()?;
     let (tables, model) = (args.labelled.tables()?, args.model.load()?);
     let scored = Scored::new(&model, heads, tables, text.as_deref())?;
     if let Some(page) = page {

@@ -80,7 +80,7 @@ pub fn run(mut args: Args) -> Result<()> {
         None => Some(Some(inputs[0].table.format()).filter(|it| !it.is_binary()).unwrap_or(Format::Csv)),
         chosen => chosen,
     };
-    let mut output = Output::open(args.output.as_deref(), &args.input.inputs)?;
+    let mut output = Output::open(args.output.as_deref(), &args.model.choice.with_inputs(&args.input.inputs))?;
     let (model, settings) = (args.model.load()?, args.settings());
     let layout = format.map(|format| Layout::new(&mut inputs, model.heads(), &settings, format)).transpose()?;
 

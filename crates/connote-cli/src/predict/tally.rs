@@ -1,6 +1,5 @@
 //! Tells the user how a run is going, and how it went.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use connote::Status;
@@ -9,7 +8,7 @@ use connote_jobs::label::Chunk;
 use connote_tables::Table;
 use indicatif::{HumanCount, ProgressBar};
 
-use crate::messages::progress_bar;
+use crate::messages::{Refused, progress_bar};
 
 /// Unreadable rows past this many are only counted.
 const PROBLEMS_SHOWN: usize = 10;
@@ -19,7 +18,7 @@ pub struct Tally {
     started: Instant,
     rows: usize,
     problems: usize,
-    refused: BTreeMap<Status, usize>,
+    refused: Refused,
     /// The size of the tables that are finished.
     bytes_done: u64,
 }
@@ -28,7 +27,7 @@ impl Tally {
     pub fn new(inputs: &[Input], show_bar: bool) -> Self {
         let bytes = inputs.iter().map(|input| Some(input.table.progress()?.1)).sum();
         let bar = if show_bar { progress_bar(bytes) } else { ProgressBar::hidden() };
-        Self { bar, started: Instant::now(), rows: 0, problems: 0, refused: BTreeMap::new(), bytes_done: 0 }
+        Self { bar, started: Instant::now(), rows: 0, problems: 0, refused: Refused::default(), bytes_done: 0 }
     }
 
     pub fn add(&mut self, table: &Table, chunk: &Chunk) {
@@ -38,9 +37,7 @@ impl Tally {
                 self.bar.suspend(|| note!("{}: line {line} is unreadable: {problem}", table.name()));
             }
         }
-        for prediction in chunk.predictions.iter().filter(|prediction| prediction.status != Status::Ok) {
-            *self.refused.entry(prediction.status).or_default() += 1;
-        }
+        chunk.predictions.iter().for_each(|prediction| self.refused.add(prediction.status));
         self.rows += chunk.rows.len();
         let rate = self.rows as f64 / self.started.elapsed().as_secs_f64();
         self.bar.set_message(format!("{} rows, {rate:.0} a second", HumanCount(self.rows as u64)));
@@ -54,8 +51,7 @@ impl Tally {
     /// `replayed` is the number of texts that a stopped run had labelled.
     pub fn summarise(self, replayed: usize) {
         self.bar.finish_and_clear();
-        let refused: String =
-            self.refused.iter().map(|(status, count)| format!(", {count} {}", status.as_str())).collect();
+        let refused = &self.refused;
         let resumed = if replayed > 0 {
             format!("; {} texts were labelled before the stop", HumanCount(replayed as u64))
         } else {
@@ -67,7 +63,7 @@ impl Tally {
             HumanCount(self.rows as u64),
             self.started.elapsed().as_secs_f64()
         );
-        if self.refused.get(&Status::UnsupportedLanguage).is_some_and(|&foreign| 2 * foreign > self.rows) {
+        if refused.0.get(&Status::UnsupportedLanguage).is_some_and(|&foreign| 2 * foreign > self.rows) {
             note!(
                 "the model knows only English. For other languages, train one with --base FacebookAI/xlm-roberta-base"
             );

@@ -44,6 +44,8 @@ fn repeats_go_placeholders_come_and_the_vocabulary_is_capped() {
     let notes = sandbox.succeeds("connote embed -i in.txt --min-count 1 --vocabulary 5 --dimensions 2 -o v.txt 2>&1");
     assert!(notes.contains("of 5 texts, 1 are repeats, 1 nearly so"), "{notes}");
     assert_eq!(Embeddings::read(&sandbox.path("v.txt"), 9).unwrap().words, ["<rare>", "@user", "@", "@email", "http"]);
+    sandbox.fails("connote embed -i in.txt -o v.txt.gz", "cannot hold word vectors");
+    sandbox.fails("connote embed -i in.txt -o v.xlsx", "cannot hold word vectors");
     sandbox.fails("connote embed -i in.txt -o v.txt", "no word occurs 5 times");
     sandbox.fails(
         "connote train -i $F/saved/rows.csv --label mood --recipe mini-asc --base in.txt -o m",

@@ -44,8 +44,9 @@ fn sharing_the_prefix_changes_no_words_log_probability() {
     sandbox.write("filled.txt", filled.join("\n"));
     let whole =
         numbers(&rows(&sandbox.succeeds("connote lm score -i filled.txt -m test/llama --whole")), "lm_log_probability");
-    let found = rows(&sandbox.succeeds("connote lm score -i in.csv -m test/llama --lexicon words.csv"));
+    let found = rows(&sandbox.succeeds("connote lm score -i in.csv -m test/llama --lexicon words.csv 2> notes"));
     assert_eq!(column(&found, "lm_status"), ["ok", "empty", "too_long"]);
+    assert!(sandbox.read("notes").contains("1 empty, 1 too_long"));
     let number = |name: &str| found[0][&format!("lm_{name}")].parse::<f64>().unwrap();
     for (word, whole) in ["won", "read", "cold"].iter().zip(&whole) {
         assert!((number("complexity") + number(&format!("shifted_{word}")) - whole).abs() < 1e-3);
@@ -82,10 +83,13 @@ fn mistakes_are_named() {
         ("train -i gaps.csv -o m --label mood", "Pass one with --base"),
         ("train -i gaps.csv -o m --label mood --base test/gpt2", "no label \"up\". Its labels are: anger"),
         ("score -i gaps.csv -m test/masked-lm --whole", "no probability for a whole text"),
+        ("score -i gaps.csv -m fast", "not a language model"),
+        ("score -i gaps.csv -m test/gpt2 --lexicon words.csv -o words.csv", "would overwrite the input"),
         ("score -i gaps.csv -m test/bert", "cannot fill gaps"),
     ] {
         sandbox.fails(&format!("connote lm {arguments}"), cause);
     }
+    sandbox.fails("connote predict -i gaps.csv --lexicon words.csv -o words.csv", "would overwrite the input");
 }
 
 #[test]

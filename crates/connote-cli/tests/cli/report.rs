@@ -128,6 +128,20 @@ fn an_evaluation_shows_its_mistakes_unless_quotes_are_off() {
 }
 
 #[test]
+fn a_missing_shard_is_named_and_no_row_counts_twice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.txt", "We won\nWe lost\nIt rained\nIt broke\n");
+    for (shard, output) in [("1/2", "a.csv"), ("2/2", "b.jsonl"), ("3/4", "c.csv")] {
+        sandbox.succeeds(&format!("connote predict -i in.txt --shard {shard} -o {output}"));
+    }
+    let report = |inputs| format!("connote report -o out.html -i {inputs}");
+    assert!(sandbox.succeeds(&report("a.csv 2>&1")).contains("shard 2/2"));
+    assert!(!sandbox.succeeds(&report("a.csv b.jsonl 2>&1")).contains("shard"));
+    sandbox.fails(&report("a.csv b.jsonl a.csv"), "hold the same rows");
+    sandbox.fails(&report("a.csv c.csv"), "a.csv and c.csv hold the same rows");
+}
+
+#[test]
 fn what_cannot_be_reported_is_named() {
     let sandbox = with_predictions();
     sandbox.succeeds("connote predict -i $F/inputs/clean.csv --text id --text text -o two.csv");

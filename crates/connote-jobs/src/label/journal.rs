@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use super::{Record, hidden_beside};
 use crate::{Error, Result};
 
-/// A kill loses about this much work, and a run that is shorter leaves no file.
+/// A kill loses this much work and the rows in hand, and a run that is shorter leaves no file.
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 
 /// Some ten thousand rows. Another run's journal is replaced unasked only if it is smaller.
@@ -31,8 +31,8 @@ pub struct Journal {
     file: Option<File>,
     replay: Option<Replay>,
     unwritten: Vec<Entry>,
-    /// Or when the first predictions came.
-    written_at: Option<Instant>,
+    /// Or when the run began.
+    written_at: Instant,
     replayed: usize,
 }
 
@@ -55,7 +55,7 @@ impl Journal {
             file: None,
             replay: None,
             unwritten: Vec::new(),
-            written_at: None,
+            written_at: Instant::now(),
             replayed: 0,
         };
         if !journal.path.exists() {
@@ -135,10 +135,10 @@ impl Journal {
 
     pub(super) fn add(&mut self, texts: &[&str], predictions: &[Prediction]) -> Result<()> {
         self.unwritten.extend(texts.iter().map(short_hash).zip(predictions.iter().cloned()));
-        if self.unwritten.is_empty() || self.written_at.get_or_insert_with(Instant::now).elapsed() < WRITE_EVERY {
+        if self.unwritten.is_empty() || self.written_at.elapsed() < WRITE_EVERY {
             return Ok(());
         }
-        self.written_at = Some(Instant::now());
+        self.written_at = Instant::now();
         self.write().map_err(Error::io("write", &self.path))
     }
 

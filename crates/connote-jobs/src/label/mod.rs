@@ -57,6 +57,15 @@ pub struct Shard {
 impl Shard {
     pub const WHOLE: Self = Self { index: 1, of: 1 };
 
+    /// Whether, given rows enough, they have one in common.
+    fn overlaps(self, other: Self) -> bool {
+        let (mut divisor, mut rest) = (self.of, other.of);
+        while rest > 0 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+        self.index.abs_diff(other.index).is_multiple_of(divisor)
+    }
+
     fn size(self, rows: usize) -> usize {
         rows.saturating_sub(self.index - 1).div_ceil(self.of)
     }

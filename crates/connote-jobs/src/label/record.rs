@@ -1,5 +1,6 @@
 //! How an output was made. It is saved with the output, and tells whether a stopped run is this one.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -10,11 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Settings, hidden_beside};
+use super::{Settings, Shard, hidden_beside};
 use crate::{Error, Input, Result};
 
 /// In all. A change further on that leaves the size alone is found text by text, by the journal.
 const HASHED_BYTES: u64 = 256 << 20;
+const MISSING_SHOWN: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -98,6 +100,28 @@ impl Record {
     pub fn of(output: &Path) -> Option<Self> {
         let record: Self = serde_json::from_slice(&std::fs::read(Self::path(output)).ok()?).ok()?;
         (record.output_bytes == Some(output.metadata().ok()?.len())).then_some(record)
+    }
+
+    /// The shards that `outputs` lack of the runs that they are from. Two that hold the same rows are an error.
+    pub fn missing_shards(outputs: &[PathBuf]) -> Result<Vec<String>> {
+        let mut runs = BTreeMap::<String, Vec<(&Path, Shard)>>::new();
+        for (path, record) in outputs.iter().filter_map(|path| Some((path, Self::of(path)?))) {
+            let Some(contents) = record.inputs.iter().map(|it| it.content.as_ref()).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let shards = runs.entry(format!("{contents:?} {}", record.other_settings["reading"])).or_default();
+            if let Some((other, _)) = shards.iter().find(|(_, other)| other.overlaps(record.labelling.shard)) {
+                let (path, other) = (path.display(), other.display());
+                return Err(Error::Unsuitable(format!("{other} and {path} hold the same rows. Leave one out")));
+            }
+            shards.push((path, record.labelling.shard));
+        }
+        let missing = |shards: &Vec<(&Path, Shard)>| {
+            let (of, shards) = (shards[0].1.of, Vec::from_iter(shards.iter().map(|it| it.1)));
+            let is_missing = move |&index: &usize| !shards.iter().any(|it| it.overlaps(Shard { index, of }));
+            (1..=of).filter(is_missing).map(move |index| format!("{index}/{of}")).take(MISSING_SHOWN)
+        };
+        Ok(runs.values().flat_map(missing).collect())
     }
 
     /// Whether `output` is already the whole result of this run. That of another run is an error.

@@ -119,8 +119,9 @@ fn shuffled<T>(mut rows: Vec<T>, most: usize, text: impl Fn(&T) -> &str) -> Vec<
 }
 
 fn lines(path: &Path) -> Result<Vec<String>> {
+    let fix = "--data is the folder that holds iest, semeval2018 and tweet-emoji";
     let text = std::fs::read_to_string(path)
-        .map_err(|error| Error::Data(format!("cannot read {}: {error}", path.display())))?;
+        .map_err(|error| Error::Data(format!("cannot read {}: {error}. {fix}", path.display())))?;
     Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).lines().map(String::from).collect())
 }
 

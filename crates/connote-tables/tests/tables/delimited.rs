@@ -120,6 +120,8 @@ fn an_ambiguous_file_gets_a_message_that_names_the_cause() {
         ("a.csv", b"2024-01-02,Great\n2024-01-03,They came on time to fix it\n", "may have no header"),
         ("a.csv", b"product,comment\nBlue cotton shirt large,Bad\n", "Its columns are: product, comment"),
         ("a.csv", b"Great service\nThey came on time\n", "may have no header"),
+        ("a.csv", b"sad,Why is it so late?\njoy,They came on time\nsad,It broke at once\n", "may have no header"),
+        ("a.csv", b"sad,@ann why so late?\njoy,They came on time\n", "may have no header"),
         ("a.csv", b"why,how\nit broke at once,they came on time\n", "Its columns are: why, how"),
         ("a.csv", b"id\n001\n002\n", "no obvious text column"),
         ("a.csv", b"text,text\na,b\n", "more than one column"),

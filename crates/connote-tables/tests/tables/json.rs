@@ -48,6 +48,7 @@ fn a_post_is_read_whole_and_keeps_what_its_page_says_of_it() {
         r#"{"text": "cut…", "extended_tweet": {"full_text": "extended"}}"#,
         r#"{"full_text": "full"}"#,
         r#"{"text": "short"}"#,
+        r#"{"text": "RT cut…", "retweeted_status": {"text": "brief"}}"#,
     ];
     let read = |name| {
         let table = open("a.jsonl", lines.join("\n"));
@@ -56,7 +57,7 @@ fn a_post_is_read_whole_and_keeps_what_its_page_says_of_it() {
     };
     assert_eq!(
         [None, Some("author.name"), Some("meta.n")].map(read),
-        ["reposted,long,extended,full,short", "A,,,,", ",1,,,"]
+        ["reposted,long,extended,full,short,brief", "A,,,,,", ",1,,,,"]
     );
 }
 

@@ -82,7 +82,7 @@ pub fn evaluate(heads: &[Head], rows: &[LabelledText], predictions: &[Prediction
     }
     let labelled: Vec<usize> = (0..heads.len()).filter(|&head| targets[head].iter().any(Option::is_some)).collect();
     if labelled.is_empty() {
-        return Err(Error::Data("no row has a label to score against".into()));
+        return Err(Error::Data("no row has a label to score against. Fill in the labels first".into()));
     }
     let scored =
         |head: usize, row: usize| Some((targets[head][row].as_ref()?, predictions.get(row)?.answers.get(head)));

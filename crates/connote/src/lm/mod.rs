@@ -43,6 +43,9 @@ type Asked<'a> = (&'a str, &'a [usize]);
 
 /// Opens a GPT-2 or Llama decoder, a masked language model, or a folder that [`train`] wrote.
 pub fn open(name: &str, lexicon: &Lexicon, precision: Precision) -> Result<ModelFiles> {
+    if ["fast", "best"].contains(&name) && !Path::new(name).exists() {
+        return Err(Error::Unsupported { model: name.to_owned(), reason: "it is not a language model".into() });
+    }
     let files = || match decoder_files(name)? {
         Some(files) => Ok(files),
         None if Path::new(name).join(MANIFEST).exists() => ModelFiles::open(name, precision),

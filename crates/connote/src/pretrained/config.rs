@@ -55,7 +55,8 @@ impl Config {
             "distilbert" => Family::DistilBert,
             other => {
                 return refuse(format!(
-                    "its type is \"{other}\", and connote runs BERT, RoBERTa, XLM-R and DistilBERT"
+                    "its type is \"{other}\", and connote runs BERT, RoBERTa, XLM-R and DistilBERT, and in `connote lm` GPT-2 \
+                     and SmolLM2"
                 ));
             }
         };
