@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// A kill loses this much work and the rows in hand, and a run that is shorter leaves no file.
 const WRITE_EVERY: Duration = Duration::from_millis(500);
+/// The first rows are written at once if they took this long.
+const SLOW_START: Duration = Duration::from_secs(4);
 
 /// Some ten thousand rows. Another run's journal is replaced unasked only if it is smaller.
 const WORTH_KEEPING: u64 = 1 << 20;
@@ -31,8 +33,9 @@ pub struct Journal {
     file: Option<File>,
     replay: Option<Replay>,
     unwritten: Vec<Entry>,
-    /// Or when the run began.
-    written_at: Instant,
+    opened_at: Instant,
+    /// Or when the first predictions came.
+    written_at: Option<Instant>,
     replayed: usize,
 }
 
@@ -55,7 +58,8 @@ impl Journal {
             file: None,
             replay: None,
             unwritten: Vec::new(),
-            written_at: Instant::now(),
+            opened_at: Instant::now(),
+            written_at: None,
             replayed: 0,
         };
         if !journal.path.exists() {
@@ -135,10 +139,13 @@ impl Journal {
 
     pub(super) fn add(&mut self, texts: &[&str], predictions: &[Prediction]) -> Result<()> {
         self.unwritten.extend(texts.iter().map(short_hash).zip(predictions.iter().cloned()));
-        if self.unwritten.is_empty() || self.written_at.elapsed() < WRITE_EVERY {
+        let was_slow = self.written_at.is_none() && self.opened_at.elapsed() >= SLOW_START;
+        if self.unwritten.is_empty()
+            || (self.written_at.get_or_insert_with(Instant::now).elapsed() < WRITE_EVERY && !was_slow)
+        {
             return Ok(());
         }
-        self.written_at = Instant::now();
+        self.written_at = Some(Instant::now());
         self.write().map_err(Error::io("write", &self.path))
     }
 
