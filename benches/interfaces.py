@@ -1,6 +1,5 @@
 """Each feature through each interface that offers it, as a function from texts to the seconds that they took."""
 
-import csv
 import http.client
 import itertools
 import json
@@ -13,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import command
+from quality import write
 
 Job = Callable[[list[str]], float]
 
@@ -54,10 +54,11 @@ def command_line(feature: str, recipe: list[str]) -> Job:
 
     def job(texts: list[str]) -> float:
         predicted = {"pred_emotion": "joy", "pred_status": "ok"} if feature == "report" else {}
-        rows = ([text, label, *predicted.values()] for text, label in zip(texts, labels_for(texts), strict=True))
+        rows = [
+            {"text": text, "label": label, **predicted} for text, label in zip(texts, labels_for(texts), strict=True)
+        ]
         with tempfile.TemporaryDirectory() as folder:
-            with Path(folder, "in.csv").open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows([["text", "label", *predicted], *rows])
+            write(Path(folder, "in.csv"), rows)
             *options, output = OPTIONS[feature].split()
             options += [f"{folder}/{output}", "-i", f"{folder}/in.csv", *MODELS.get(feature, [])]
             return command.connote(*options, *(f"--recipe={name}" for name in recipe)).seconds

@@ -33,9 +33,7 @@ pub struct Journal {
     file: Option<File>,
     replay: Option<Replay>,
     unwritten: Vec<Entry>,
-    opened_at: Instant,
-    /// Or when the first predictions came.
-    written_at: Option<Instant>,
+    next_write: Instant,
     replayed: usize,
 }
 
@@ -58,8 +56,7 @@ impl Journal {
             file: None,
             replay: None,
             unwritten: Vec::new(),
-            opened_at: Instant::now(),
-            written_at: None,
+            next_write: Instant::now() + SLOW_START,
             replayed: 0,
         };
         if !journal.path.exists() {
@@ -139,13 +136,15 @@ impl Journal {
 
     pub(super) fn add(&mut self, texts: &[&str], predictions: &[Prediction]) -> Result<()> {
         self.unwritten.extend(texts.iter().map(short_hash).zip(predictions.iter().cloned()));
-        let was_slow = self.written_at.is_none() && self.opened_at.elapsed() >= SLOW_START;
-        if self.unwritten.is_empty()
-            || (self.written_at.get_or_insert_with(Instant::now).elapsed() < WRITE_EVERY && !was_slow)
-        {
+        if self.unwritten.is_empty() {
             return Ok(());
         }
-        self.written_at = Some(Instant::now());
+        let now = Instant::now();
+        if now < self.next_write {
+            self.next_write = self.next_write.min(now + WRITE_EVERY);
+            return Ok(());
+        }
+        self.next_write = now + WRITE_EVERY;
         self.write().map_err(Error::io("write", &self.path))
     }
 

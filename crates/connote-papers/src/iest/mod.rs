@@ -87,11 +87,11 @@ pub fn reproduce(settings: &Settings, notes: Notes) -> Result<String> {
 fn features(stages: &Stages, lm1: &str) -> Result<([String; Source::ALL.len()], [Vec<Features>; 3])> {
     let (Stages { plan, data, .. }, lexicon) = (stages, Lexicon::default());
     let (tweets, is_decoder) = (Vec::from_iter(data.sets().into_iter().flatten()), plan.masked_lm.is_none());
-    let fill = |(tweet, features): (&Tweet, Vec<f32>)| {
-        (tweet.text.clone(), lexicon.likeliest(tweet.label, &lm_scores(&features)).cloned())
+    let lm1_features = stages.features(Source::Lm1, lm1, is_decoder, &tweets)?;
+    let fill = |(tweet, features): (&Tweet, &Vec<f32>)| {
+        (tweet.text.clone(), lexicon.likeliest(tweet.label, &lm_scores(features)).cloned())
     };
-    let filled =
-        Vec::from_iter(data.train.iter().zip(stages.features(Source::Lm1, lm1, is_decoder, &tweets)?).map(fill));
+    let filled = Vec::from_iter(data.train.iter().zip(&lm1_features).map(fill));
     let helper = |name, set| stages.classifier(name, set, &plan.helpers, 0);
     let sources = [
         lm1.to_owned(),
@@ -102,9 +102,12 @@ fn features(stages: &Stages, lm1: &str) -> Result<([String; Source::ALL.len()], 
         helper("the emoji model", &data.emoji)?,
     ];
     let mut features = data.sets().map(|set| vec![Features::default(); set.len()]);
-    for (at, (source, name)) in Source::ALL.into_iter().zip(&sources).enumerate() {
-        let found = stages.features(source, name, at < 2 && is_decoder, &tweets)?;
-        features.iter_mut().flatten().zip(found).for_each(|(features, found)| features[at] = found);
+    let mut keep = |source: Source, found: Vec<Vec<f32>>| {
+        features.iter_mut().flatten().zip(found).for_each(|(features, found)| features[source as usize] = found);
+    };
+    keep(Source::Lm1, lm1_features);
+    for (source, name) in Source::ALL.into_iter().zip(&sources).filter(|(source, _)| *source != Source::Lm1) {
+        keep(source, stages.features(source, name, source == Source::Lm2 && is_decoder, &tweets)?);
     }
     for fold in 0..plan.folds {
         let rows = |inside: bool| (0..data.train.len()).filter(move |row| (row % plan.folds == fold) == inside);

@@ -114,10 +114,12 @@ impl Stages<'_> {
 
     /// Each tweet with the likeliest word for its label, where `base` has not scored all the words already.
     pub fn filled(&self, base: &str, tweets: &[Tweet]) -> Result<Vec<Filled>> {
-        let lexicon = Lexicon::default();
-        let rows = Vec::from_iter(tweets.iter().map(|it| (it.text.clone(), lexicon.labels()[it.label].clone())));
-        let scorer = Scorer::new(&open(Source::Lm1, base)?, lexicon, Precision::Int8)?;
-        Ok(scorer.fill(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?)
+        self.results.stage(&("fillings", stage_name(base), tweets), |_| {
+            let lexicon = Lexicon::default();
+            let rows = Vec::from_iter(tweets.iter().map(|it| (it.text.clone(), lexicon.labels()[it.label].clone())));
+            let scorer = Scorer::new(&open(Source::Lm1, base)?, lexicon, Precision::Int8)?;
+            Ok(scorer.fill(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?)
+        })
     }
 
     /// LM2: `base` tuned on tweets with their gaps filled.

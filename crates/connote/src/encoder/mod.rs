@@ -81,7 +81,7 @@ pub(crate) enum Transform {
 }
 
 pub(crate) struct Encoder {
-    pub device: Device,
+    device: Device,
     pub batch_tokens: usize,
     config: EncoderConfig,
     words: Weight,
@@ -106,7 +106,7 @@ pub(crate) struct Layer {
 
 impl Encoder {
     pub fn new(config: EncoderConfig, weights: &Weights, device: &Device) -> Result<Self> {
-        let (weights, masked_lm) = (&placed(weights, device)?, config.transform == Some(Transform::MaskedLm));
+        let (weights, masked_lm) = (&*placed(weights, device)?, config.transform == Some(Transform::MaskedLm));
         Ok(Self {
             device: device.clone(),
             batch_tokens: device.batch_tokens(weights.are_being_trained()),

@@ -3,6 +3,7 @@
 //! A few input channels of each layer are far larger than the rest, and would leave the others almost no bits. So each
 //! channel is first centred, and the large ones are shrunk while the matching weights grow (as in SmoothQuant).
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use connote_kernels::{Int8Rows, linear};
 use rayon::prelude::*;
 
 use super::{Batch, Encoder, EncoderConfig, OUTPUT, POSITIONS, Probe, Sequence, WORDS, Weight, Weights, linear_names};
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 
 /// The name that a saved model gives to this scheme, together with the rounding in `connote-kernels`.
 pub(crate) const SCHEME: &str = "int8-smoothed-hadamard16-norm181";
@@ -93,34 +94,36 @@ fn unround_linear(weights: &mut Weights, name: &str) -> Result<()> {
 /// A transformer's weights as `device` runs them: on a GPU, unrounded and in half precision.
 ///
 /// Those that are being trained stay on the CPU with the optimiser, and are sent with each pass.
-pub(crate) fn placed(weights: &Weights, device: &Device) -> Result<Weights> {
+pub(crate) fn placed<'a>(weights: &'a Weights, device: &Device) -> Result<Cow<'a, Weights>> {
+    if !device.is_gpu() {
+        return Ok(Cow::Borrowed(weights));
+    }
     let mut placed = weights.clone();
+    let put = |placed: &mut Weights, name: &str| {
+        let weight = match placed.float(name)? {
+            weight if weight.is_variable() => weight,
+            // A token's score may be near -100, where bf16 has steps of a half.
+            weight if name.starts_with(OUTPUT) => device.put_as(&weight, DType::F32)?,
+            weight => device.put(&weight)?,
+        };
+        placed.insert(name, weight);
+        Ok::<_, Error>(())
+    };
+    if let Weight::Int8(table) = weights.get(WORDS)? {
+        placed.insert(WORDS, table.gather(&Vec::from_iter(0..table.dims().0 as u32))?);
+    }
     let is_body =
         |name: &&String| ["embeddings.", "layers.", "transform.", OUTPUT].iter().any(|it| name.starts_with(it));
-    for name in weights.0.keys().filter(|_| device.is_gpu()).filter(is_body) {
-        let mut names = vec![name.clone()];
-        match (name.strip_suffix(".weight"), weights.get(name)?) {
-            (Some(layer), _) => {
-                unround_linear(&mut placed, layer)?;
-                names.push(format!("{layer}.bias"));
-            }
-            (_, Weight::Int8(table)) if name == WORDS => {
-                placed.insert(name, table.gather(&Vec::from_iter(0..table.dims().0 as u32))?);
-            }
-            _ if name == WORDS || name == POSITIONS || name.ends_with("norm") => {}
-            _ => continue,
-        }
-        for name in names {
-            let weight = match placed.float(&name)? {
-                weight if weight.is_variable() => weight,
-                // A token's score may be near -100, where bf16 has steps of a half.
-                weight if name.starts_with(OUTPUT) => device.put_as(&weight, DType::F32)?,
-                weight => device.put(&weight)?,
-            };
-            placed.insert(name, weight);
+    for name in weights.0.keys().filter(is_body) {
+        if let Some(layer) = name.strip_suffix(".weight") {
+            unround_linear(&mut placed, layer)?;
+            put(&mut placed, name)?;
+            put(&mut placed, &format!("{layer}.bias"))?;
+        } else if name == WORDS || name == POSITIONS || name.ends_with("norm") {
+            put(&mut placed, name)?;
         }
     }
-    Ok(placed)
+    Ok(Cow::Owned(placed))
 }
 
 pub(crate) fn round_words(weights: &mut Weights) -> Result<()> {

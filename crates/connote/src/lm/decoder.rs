@@ -41,7 +41,7 @@ pub(super) fn add_output(weights: &mut Weights) -> Result<()> {
 
 impl Decoder {
     pub fn new(sizes: EncoderConfig, config: DecoderConfig, weights: &Weights, device: &Device) -> Result<Self> {
-        let weights = &placed(weights, device)?;
+        let weights = &*placed(weights, device)?;
         Ok(Self {
             device: device.clone(),
             sizes,

@@ -67,12 +67,12 @@ impl Network {
         Ok(Self::Transformer(Box::new(Transformer::new(manifest, weights, encoder)?)))
     }
 
-    /// The one that its batches are sized for. A BiLSTM's are sized for the CPU, where it runs.
-    pub fn encoder(&self) -> Option<&Encoder> {
+    /// A BiLSTM's batches are sized for the CPU, where it runs.
+    fn batch_tokens(&self) -> usize {
         match self {
-            Self::Transformer(network) => Some(&network.encoder),
-            Self::Vote(vote) => vote.members[0].0.network.encoder(),
-            Self::Recurrent(_) | Self::Amobee(_) => None,
+            Self::Transformer(network) => network.encoder.batch_tokens,
+            Self::Vote(vote) => vote.members[0].0.network.batch_tokens(),
+            Self::Recurrent(_) | Self::Amobee(_) => Device::default().batch_tokens(false),
         }
     }
 
@@ -88,12 +88,12 @@ impl Network {
 
     /// A row of outputs for each sequence, followed by one for each of its omissions.
     pub fn run(&self, sequences: &[&Sequence]) -> Result<Vec<Vec<f32>>> {
-        in_batches(sequences, self.encoder(), |batch| self.forward(batch, &Lesson::default()))
+        in_batches(sequences, self.batch_tokens(), |batch| self.forward(batch, &Lesson::default()))
     }
 
     /// For each sequence, what the heads read.
     pub fn vectors(&self, sequences: &[&Sequence]) -> Result<Vec<Vec<f32>>> {
-        in_batches(sequences, self.encoder(), |batch| match self {
+        in_batches(sequences, self.batch_tokens(), |batch| match self {
             Self::Transformer(network) => Ok(network.states(batch)?.mean(1)?),
             Self::Recurrent(network) => network.vectors(batch),
             Self::Vote(vote) => vote.vectors(batch),
@@ -105,10 +105,9 @@ impl Network {
 /// Each thread takes whole batches, and helps the others when none is left.
 fn in_batches(
     sequences: &[&Sequence],
-    encoder: Option<&Encoder>,
+    budget: usize,
     rows: impl Fn(&[&Sequence]) -> Result<Tensor> + Sync,
 ) -> Result<Vec<Vec<f32>>> {
-    let budget = encoder.map_or(Device::default().batch_tokens(false), |encoder| encoder.batch_tokens);
     let run = |batch: &[&Sequence]| Ok(rows(batch)?.to_vec2()?);
     let rows: Vec<Vec<Vec<f32>>> =
         batches(sequences, budget).into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;

@@ -47,7 +47,7 @@ fn log_likelihood(target: &Target, answer: &Answer) -> f64 {
 
 /// The answer of a model that ignores the text and always gives the commonest label.
 pub(super) fn commonest_answer<'a>(head: &Head, targets: impl Iterator<Item = &'a Target>) -> Answer {
-    let counts =
-        Answer { scores: count_labels(head.outputs(), targets).into_iter().map(|count| count as f32).collect() };
-    Answer { scores: (0..head.outputs()).map(|label| f32::from(label == counts.best().0)).collect() }
+    let counts = Vec::from_iter(count_labels(head.outputs(), targets).into_iter().map(|count| count as f32));
+    let (commonest, _) = crate::best(&counts);
+    Answer { scores: (0..head.outputs()).map(|label| f32::from(label == commonest)).collect() }
 }

@@ -150,7 +150,8 @@ fn train_over(
     }
     let run = fingerprint(&(data, recipe, options.seed, &setup.manifest, &setup.from));
     let loss = loss::Loss::new(&setup.manifest.heads, &train, recipe.balance);
-    let task = supervised::Supervised { model: &setup.model, recipe, loss, train: &train, dev: &dev };
+    let task =
+        supervised::Supervised { model: &setup.model, recipe, device: &options.device, loss, train: &train, dev: &dev };
     Fit { task: &task, trainable: &setup.trainable, recipe, options, run }.run(report)?;
     let mut files = setup.finish(&train)?;
     if dev.is_empty() {

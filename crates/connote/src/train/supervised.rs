@@ -7,11 +7,12 @@ use super::dev::{labelled, outputs, score};
 use super::fit::{Pass, ROWS_TO_CHOOSE_EPOCH, Task};
 use super::loss::Loss;
 use super::{Example, Recipe};
-use crate::{Model, Result};
+use crate::{Device, Model, Result};
 
 pub(super) struct Supervised<'a> {
     pub model: &'a Model,
     pub recipe: &'a Recipe,
+    pub device: &'a Device,
     pub loss: Loss<'a>,
     pub train: &'a [Example<'a>],
     pub dev: &'a [Example<'a>],
@@ -24,8 +25,7 @@ impl Task for Supervised<'_> {
 
     fn passes(&self, batch: &[usize], random: &mut ChaCha8Rng) -> Vec<Pass<'_>> {
         let batch: Vec<&Example> = batch.iter().map(|&row| &self.train[row]).collect();
-        let device = self.model.network.encoder().map(|encoder| encoder.device.clone()).unwrap_or_default();
-        let shards = shards(&batch, self.recipe, &self.loss, &device, random).into_iter();
+        let shards = shards(&batch, self.recipe, &self.loss, self.device, random).into_iter();
         shards
             .map(|shard| -> Pass {
                 Box::new(move || {
