@@ -32,7 +32,7 @@ def accuracy(vectors: Any, texts: list[str], labels: list[str]) -> float:
     known = ([word for word in text.split() if word in vectors.key_to_index] or ["the"] for text in texts)
     means = scale(np.array([vectors.get_mean_vector(words) for words in known], dtype=float))
     train, scored = np.arange(len(texts)) % 5 > 0, np.arange(len(texts)) % 5 == 0
-    model = LogisticRegression(max_iter=100).fit(means[train], np.array(labels)[train])
+    model = LogisticRegression(max_iter=300).fit(means[train], np.array(labels)[train])
     return float(model.score(means[scored], np.array(labels)[scored]))
 
 

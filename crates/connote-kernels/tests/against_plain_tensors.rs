@@ -154,7 +154,7 @@ fn add_norm_matches() {
 #[test]
 fn attention_matches() {
     on_each_set(|random| {
-        for (heads, sharing, head_width) in [(1, 1, 1), (3, 1, 5), (2, 1, 32), (2, 2, 41), (6, 3, 8)] {
+        for (heads, sharing, head_width) in [(1, 1, 1), (3, 1, 5), (2, 1, 32), (2, 1, 41), (2, 2, 41), (6, 3, 8)] {
             let (width, mut spans, mut at) = (heads * head_width, Vec::new(), (0, 0));
             for (queries, keys) in [(1, 1), (7, 7), (1, 19), (3, 16), (37, 37)] {
                 let hidden = if queries > 2 { vec![0..2, 3..keys] } else { Vec::new() };

@@ -52,9 +52,8 @@ fn what_is_trained_on_the_device_works_on_the_cpu() {
 #[test]
 fn a_run_is_not_resumed_on_another_kind_of_device() {
     let (sandbox, predict) = (with_gaps(), "connote predict -i gaps.csv -o out.csv");
-    let on_the_cpu = sandbox.succeeds(&format!("{predict}; cat out.csv"));
-    sandbox.succeeds(&format!("{predict} --resume {} 2> notes || true", device()));
-    assert!(!on_the_cpu.is_empty() && !sandbox.read("notes").contains("already whole"));
+    sandbox.succeeds(predict);
+    sandbox.fails(&format!("{predict} --resume {}", device()), "the options have changed");
 }
 
 #[test]
