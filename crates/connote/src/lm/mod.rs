@@ -13,10 +13,11 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::cache::Cache;
+use crate::encoder::{OUTPUT, quantize, quantize_linear};
 use crate::model::MANIFEST;
 use crate::train::Progress;
 use crate::{Error, GAP, Head, HeadKind, Model, ModelFiles, Precision, Result, Status};
-use text_decoder::{TextDecoder, add_smoothing, round};
+use text_decoder::{TextDecoder, add_smoothing};
 
 pub(crate) use decoder::DecoderConfig;
 pub use lexicon::{Lexicon, Scores};
@@ -82,7 +83,8 @@ impl Scorer {
             decoder::add_output(&mut weights)?;
             if precision == Precision::Int8 {
                 add_smoothing(files, &mut weights)?;
-                round(&files.manifest, &mut weights)?;
+                quantize_linear(&mut weights, OUTPUT)?;
+                quantize(files.manifest.encoder, &mut weights)?;
             }
             Kind::Decoder(Box::new(TextDecoder::new(files, &weights, &files.device)?))
         } else {

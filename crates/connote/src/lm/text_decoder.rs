@@ -1,11 +1,11 @@
-//! A decoder with its tokenizer, and its rounding to int8.
+//! A decoder with its tokenizer, and its smoothing for int8.
 
 use tokenizers::Tokenizer;
 
 use super::decoder::Decoder;
 use super::paths::Paths;
-use crate::encoder::{OUTPUT, Weights, add_smoothing_by, quantize, quantize_linear};
-use crate::model::{Manifest, SMOOTHING_SAMPLE};
+use crate::encoder::{Weights, add_smoothing_by};
+use crate::model::SMOOTHING_SAMPLE;
 use crate::pretrained::plain_tokenizer;
 use crate::{Device, Error, GAP, ModelFiles, Result, Status};
 
@@ -57,9 +57,4 @@ pub(super) fn add_smoothing(files: &ModelFiles, weights: &mut Weights) -> Result
     let ids = |text: &&str| Ok(reading.ids(text)?.into_iter().take(reading.window).collect::<Vec<_>>());
     let paths = Paths::new(&SMOOTHING_SAMPLE.iter().map(ids).collect::<Result<Vec<_>>>()?);
     add_smoothing_by(weights, |probe| reading.decoder.forward(&paths, probe).map(drop)).map(drop)
-}
-
-pub(super) fn round(manifest: &Manifest, weights: &mut Weights) -> Result<()> {
-    quantize_linear(weights, OUTPUT)?;
-    quantize(manifest.encoder, weights)
 }

@@ -14,9 +14,9 @@ use tokenizers::{AddedToken, Tokenizer};
 use super::decoder::{DecoderConfig, FINAL_NORM, add_output};
 use super::import::{WINDOW, manifest};
 use super::paths::Paths;
-use super::text_decoder::{TextDecoder, add_smoothing, round};
+use super::text_decoder::{TextDecoder, add_smoothing};
 use super::{Lexicon, decoder_files, filled, word_head};
-use crate::encoder::{EncoderConfig, OUTPUT, WORDS, add_transposed, linear_names, merge_adapters, norm_names};
+use crate::encoder::{EncoderConfig, WORDS, Weights, linear_names, merge_adapters, norm_names, quantize};
 use crate::model::MASKED_WINDOW;
 use crate::network::linear_parameters;
 use crate::pretrained::Base;
@@ -130,10 +130,8 @@ fn train_decoder(
     let (mut random, mut weights) = (ChaCha8Rng::seed_from_u64(options.seed), files.weights.clone());
     if let Some(adapters) = recipe.adapters {
         add_output(&mut weights)?;
-        add_smoothing(&files, &mut weights)?;
         add_adapters(&mut weights, files.manifest.encoder.layers, adapters, &mut random)?;
-        add_transposed(&mut weights, OUTPUT)?;
-        round(&files.manifest, &mut weights)?;
+        round_for_tuning(&files, &mut weights)?;
     }
     let trainable = variables(&mut weights, |name| recipe.adapters.is_none() || name.contains(".adapter_"))?;
     if recipe.adapters.is_none() {
@@ -154,6 +152,13 @@ fn train_decoder(
     }
     merge_adapters(files.manifest.encoder, &mut files.weights, &weights)?;
     files.hashed()
+}
+
+/// The output layer stays in `f32`. Its gradient is one large value among thousands of small ones, which int8 would
+/// round to nothing, and without them tuning makes the model worse.
+fn round_for_tuning(files: &ModelFiles, weights: &mut Weights) -> Result<()> {
+    add_smoothing(files, weights)?;
+    quantize(files.manifest.encoder, weights)
 }
 
 struct NextTokens {
@@ -190,5 +195,38 @@ impl Task for NextTokens {
         let (sum, tokens): (f64, usize) =
             (sums.collect::<Result<Vec<_>>>()?.iter().sum(), self.dev.iter().map(|ids| ids.len() - 1).sum());
         Ok((tokens > 0).then(|| sum / tokens as f64))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::train::Adapters;
+
+    #[test]
+    fn int8_keeps_the_direction_of_the_adapters_gradient_over_a_large_vocabulary() -> Result<()> {
+        let (text, mut random) = ("The soup was cold, so we sent it back.", ChaCha8Rng::seed_from_u64(0));
+        let mut files = from_scratch(&[text.into()], Sizes { layers: 2, width: 32, heads: 2, vocabulary: 300 }, 0)?;
+        // As in a pretrained model, the words are many, and share a direction.
+        let words = initial_weights(vec![(WORDS.into(), vec![8000, 32], 32)], &mut random)?.float(WORDS)?;
+        files.weights.insert(WORDS, words.broadcast_add(&words.get(0)?)?);
+        let mut exact = files.weights.clone();
+        add_output(&mut exact)?;
+        add_adapters(&mut exact, 2, Adapters::default(), &mut random)?;
+        let mut rounded = exact.clone();
+        round_for_tuning(&files, &mut rounded)?;
+
+        let direction = |mut weights: Weights| -> Result<Tensor> {
+            let trainable = variables(&mut weights, |name| name.contains(".adapter_"))?;
+            let reading = TextDecoder::new(&files, &weights, &crate::Device::default())?;
+            let ids = [reading.ids(text)?];
+            let found = NextTokens { reading, train: Vec::new(), dev: Vec::new() }.log_probability(&ids)?.backward()?;
+            let parts = trainable.iter().map(|(_, variable)| found.get(variable).expect("a gradient").flatten_all());
+            let all = Tensor::cat(&parts.collect::<Result<Vec<_>, _>>()?, 0)?;
+            Ok(all.broadcast_div(&all.sqr()?.sum_all()?.sqrt()?)?)
+        };
+        let cosine = (direction(exact)? * direction(rounded)?)?.sum_all()?.to_scalar::<f32>()?;
+        assert!(cosine > 0.99, "{cosine}");
+        Ok(())
     }
 }
