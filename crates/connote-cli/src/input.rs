@@ -77,19 +77,25 @@ impl Args {
     /// Gives `take` the texts of the fields `names`, some thousands at a time.
     pub fn read_texts(&self, names: Vec<String>, mut take: impl FnMut(Vec<String>) -> Result<()>) -> Result<()> {
         let (mut texts, mut unreadable) = (Vec::new(), 0);
+        let mut first = None;
         for Input { table, texts: fields } in self.with_texts(self.options(names))? {
+            let name = table.name().to_owned();
             for row in table {
                 let mut row = row?;
                 let found: Vec<String> = fields.iter().map(|field| field.text(&mut row)).collect();
-                unreadable += usize::from(row.problem.is_some());
-                texts.extend(found.into_iter().filter(|_| row.problem.is_none()));
+                if let Some(problem) = row.problem {
+                    unreadable += 1;
+                    first.get_or_insert_with(|| format!("line {} of {name}: {problem}", row.line));
+                    continue;
+                }
+                texts.extend(found);
                 if texts.len() >= 8192 {
                     take(std::mem::take(&mut texts))?;
                 }
             }
         }
-        if unreadable > 0 {
-            note!("{unreadable} unreadable rows are left out");
+        if let Some(first) = first {
+            note!("{unreadable} unreadable rows are left out. The first is {first}");
         }
         take(texts)
     }

@@ -54,6 +54,14 @@ fn repeats_go_placeholders_come_and_the_vocabulary_is_capped() {
 }
 
 #[test]
+fn rows_that_cannot_be_read_are_counted_and_the_first_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.jsonl", "{\"text\": \"a b\"}\n{\"text\": \"b c\"}\n{\"text\n{\"text\": \"c\"}\n{oops\n");
+    let notes = sandbox.succeeds("connote embed -i in.jsonl --min-count 1 --dimensions 2 -o v.txt 2>&1");
+    assert!(notes.contains("2 unreadable rows are left out. The first is line 3 of in.jsonl"), "{notes}");
+}
+
+#[test]
 fn mini_asc_learns_from_a_word2vec_file_and_tells_a_gap_from_an_unknown_word() {
     let sandbox = with_corpus();
     let line = |n: usize| {
