@@ -280,6 +280,20 @@ fn int8_rows_give_the_same_bits_alone_in_a_batch_and_on_every_set() {
 }
 
 #[test]
+fn a_large_int8_layer_gives_the_same_bits_however_many_threads_share_it() {
+    on_each_set(|random| {
+        let (weight, x) = (Int8Rows::from_weights(&random.tensor(&[2003, 530]), None)?, random.tensor(&[7, 530]));
+        let layer = Int8Linear::new(&weight, &random.tensor(&[2003]), &no_smoothing(530)?)?;
+        let [one, two, five] = [1, 2, 5].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            flat(&pool.install(|| layer.forward(&x, None, true)).unwrap())
+        });
+        assert!(one == two && one == five);
+        Ok(())
+    });
+}
+
+#[test]
 fn int8_table_returns_its_rows() {
     on_each_set(|random| {
         let table = random.tensor(&[53, 131]);

@@ -97,6 +97,46 @@ fn a_hub_classifier_keeps_its_labels_and_is_fetched_once() {
 }
 
 #[test]
+fn rounded_weights_are_kept_and_never_change_an_answer() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.txt", "We won the cup\nThe soup was cold\n");
+    for (command, kept) in [
+        ("predict --scores -m test/bert", "test--bert/connote/classifier"),
+        ("predict --scores -m test/masked-lm --labels won,cold", "test--masked-lm/connote/label"),
+        ("augment --via de --keep-all", "google--flan-t5-base/connote/translator"),
+    ] {
+        let (run, kept) = (
+            format!("connote {command} -i in.txt -o out.csv; cat out.csv; rm out.csv*"),
+            format!("hub-cache/hub/models--{kept}"),
+        );
+        let (first, written) = (sandbox.succeeds(&run), || sandbox.succeeds(&format!("stat -c '%i %y' {kept}")));
+        let before = written();
+        assert_eq!((sandbox.succeeds(&run), written()), (first.clone(), before), "{command}");
+        for damage in [format!("truncate -s -9 {kept}"), format!(": > {kept}"), format!("rm {kept}; mkdir {kept}")] {
+            assert_eq!(sandbox.succeeds(&format!("{damage}; {run}")), first, "{damage}");
+        }
+    }
+}
+
+#[test]
+fn what_was_kept_for_other_settings_or_weights_is_not_used() {
+    let sandbox = Sandbox::new();
+    let predict =
+        |model: &str, options: &str| sandbox.succeeds(&format!("connote predict --scores -m {model} {options} a"));
+    for options in ["won,cold", "read,cold", "won,cold --template 'So <mask>.'", "won,cold --f32", "won,cold"] {
+        let options = format!("--labels {options}");
+        assert_eq!(predict("test/masked-lm", &options), predict("$F/checkpoints/masked-lm", &options), "{options}");
+    }
+    let (before, folder) = (predict("test/bert", ""), "hub-cache/hub/models--test--bert/snapshots/bert");
+    let weights = sandbox.path(&format!("{folder}/model.safetensors"));
+    let mut bytes = std::fs::read(&weights).unwrap();
+    let half = bytes.len() / 2;
+    bytes[half..].fill(0);
+    std::fs::write(weights, bytes).unwrap();
+    assert!(predict("test/bert", "") == predict(folder, "") && predict(folder, "") != before);
+}
+
+#[test]
 fn the_built_in_model_needs_no_hub() {
     let sandbox = Sandbox::new();
     assert_eq!(column(&rows(&sandbox.succeeds("connote predict hello")), "pred_status"), ["ok"]);

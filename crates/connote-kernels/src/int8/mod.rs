@@ -24,7 +24,7 @@ pub use rows::Int8Rows;
 
 /// `(x * gain + shift) · weightᵀ + bias` on prepacked int8 weights.
 pub struct Int8Linear {
-    weight: PackedMatrix,
+    weight: Arc<PackedMatrix>,
     bias: Vec<f32>,
     /// The gains, then the shifts.
     smoothing: Vec<f32>,
@@ -39,7 +39,7 @@ impl Int8Linear {
         expect_shape(bias, &[outputs])?;
         expect_shape(smoothing, &[2, inputs])?;
         let (bias, smoothing) = (values(bias)?.to_vec(), values(smoothing)?.to_vec());
-        Ok(Self { weight: PackedMatrix::new(weight), bias, smoothing, transposed: None })
+        Ok(Self { weight: weight.packed(), bias, smoothing, transposed: None })
     }
 
     /// Lets gradients pass through. `transposed` is `[inputs, outputs]`: the weights before smoothing.
@@ -47,7 +47,7 @@ impl Int8Linear {
         if transposed.dims() != (self.weight.inputs, self.weight.outputs) {
             bail!("the transposed weights have the wrong shape, {:?}", transposed.dims());
         }
-        Ok(Self { transposed: Some(Arc::new(PackedMatrix::new(transposed))), ..self })
+        Ok(Self { transposed: Some(transposed.packed()), ..self })
     }
 
     /// Applies the layer to `[rows, inputs]`, then the adapter if there is one, then GELU if asked.

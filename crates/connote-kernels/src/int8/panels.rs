@@ -1,5 +1,6 @@
 //! Int8 weights packed for the x86 kernels.
 
+use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -42,15 +43,15 @@ pub(super) struct Block {
     pub steps: [[[i8; 4]; PANEL]; STEPS],
 }
 
-pub(super) struct Panels {
+pub(super) struct Panels<'a> {
     kernel: Kernel,
-    blocks: Vec<Block>,
+    blocks: Cow<'a, [Block]>,
     /// Blocks in a panel, and in a row of activations.
     pub depth: usize,
     pub outputs: usize,
 }
 
-impl Panels {
+impl Panels<'_> {
     pub fn new(rows: &Int8Rows, kernel: Kernel) -> Self {
         let (outputs, inputs) = rows.dims();
         let depth = inputs.div_ceil(BLOCK);
@@ -58,7 +59,13 @@ impl Panels {
             let (first_output, first_input) = (at / depth * PANEL, at % depth * BLOCK);
             Block::new(rows.values().chunks_exact(inputs).skip(first_output).map(|row| &row[first_input..]), kernel)
         });
-        Self { kernel, blocks: blocks.collect(), depth, outputs }
+        Self { kernel, blocks: Cow::Owned(blocks.collect()), depth, outputs }
+    }
+
+    /// The weights of some `outputs`, which start with a panel.
+    pub fn part(&self, outputs: &Range<usize>) -> Panels<'_> {
+        let blocks = &self.blocks[outputs.start / PANEL * self.depth..outputs.end.div_ceil(PANEL) * self.depth];
+        Panels { blocks: blocks.into(), outputs: outputs.len(), ..*self }
     }
 
     pub fn count(&self) -> usize {

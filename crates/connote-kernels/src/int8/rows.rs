@@ -1,25 +1,30 @@
 //! An int8 matrix as it is stored: row by row, each with its own step.
 
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
 use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
 
+use super::matrix::PackedMatrix;
 use super::rounding::{BLOCK, MIXED, Role, ZERO, mix, round_row};
 use crate::CHUNK_ROWS;
 use crate::autodiff::{tensor, values};
 
 /// A matrix whose row `i` is `steps[i] * values[i]`. A linear layer's rows are held mixed, as its inputs will be.
 pub struct Int8Rows {
-    values: Vec<i8>,
+    values: Bytes,
     steps: Vec<f32>,
+    packed: OnceLock<Arc<PackedMatrix>>,
 }
 
 impl Int8Rows {
     /// Rebuilds a matrix from what [`values`](Self::values) and [`steps`](Self::steps) gave.
-    pub fn new(values: Vec<i8>, steps: Vec<f32>) -> Result<Self> {
+    pub fn new(values: Bytes, steps: Vec<f32>) -> Result<Self> {
         if values.is_empty() || !values.len().is_multiple_of(steps.len()) {
             bail!("{} int8 values do not make {} rows", values.len(), steps.len());
         }
-        Ok(Self { values, steps })
+        Ok(Self { values, steps, packed: OnceLock::new() })
     }
 
     /// Rounds a linear layer's `[outputs, inputs]` weights, each column first divided by its entry in `gains`.
@@ -43,7 +48,14 @@ impl Int8Rows {
         (values(matrix)?.par_chunks(chunk), bytes.par_chunks_mut(chunk), steps.par_chunks_mut(CHUNK_ROWS))
             .into_par_iter()
             .for_each(|(matrix, bytes, steps)| round_rows(matrix, &factors, bytes, steps, role));
-        Self::new(bytes, steps)
+        Self::new(bytemuck::cast_vec::<i8, u8>(bytes).into(), steps)
+    }
+
+    /// Layers that are built from the same rows share one copy.
+    pub(super) fn packed(&self) -> Arc<PackedMatrix> {
+        // It is packed outside the lock, since a thread that waits on rayon may be handed the same job.
+        let packed = self.packed.get().cloned().unwrap_or_else(|| Arc::new(PackedMatrix::new(self)));
+        self.packed.get_or_init(|| packed).clone()
     }
 
     pub fn dims(&self) -> (usize, usize) {
@@ -51,7 +63,7 @@ impl Int8Rows {
     }
 
     pub fn values(&self) -> &[i8] {
-        &self.values
+        bytemuck::cast_slice(&self.values)
     }
 
     pub fn steps(&self) -> &[f32] {
@@ -72,7 +84,7 @@ impl Int8Rows {
         let mut out = Vec::with_capacity(rows.len() * columns);
         for &row in rows {
             let Some(&step) = self.steps.get(row as usize) else { bail!("the table has no row {row}") };
-            out.extend(self.values[row as usize * columns..][..columns].iter().map(|&value| f32::from(value) * step));
+            out.extend(self.values()[row as usize * columns..][..columns].iter().map(|&value| f32::from(value) * step));
         }
         tensor(out, (rows.len(), columns))
     }

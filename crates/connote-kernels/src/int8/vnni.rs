@@ -138,7 +138,10 @@ mod tests {
             let padded = usize::next_multiple_of(inputs, BLOCK);
             let weights: Vec<i8> = (0..outputs * inputs).map(|_| random.random()).collect();
             let bytes: Vec<u8> = (0..rows * padded).map(|_| random.random()).collect();
-            let panels = Panels::new(&Int8Rows::new(weights.clone(), vec![1.0; outputs]).unwrap(), Kernel::Vnni);
+            let panels = Panels::new(
+                &Int8Rows::new(bytemuck::cast_vec::<i8, u8>(weights.clone()).into(), vec![1.0; outputs]).unwrap(),
+                Kernel::Vnni,
+            );
             let mut out = vec![MaybeUninit::new(i32::MIN); rows * outputs];
             multiply_with(Plain, &panels, bytes.as_chunks().0, &mut out);
             for (at, found) in out.into_iter().enumerate() {

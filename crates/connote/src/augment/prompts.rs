@@ -8,7 +8,7 @@ use tokenizers::Tokenizer;
 use super::t5::{MOST_TOKENS, Request, T5};
 use super::{one_line, t5_weights};
 use crate::encoder::{add_smoothing_by, quantize_linear, round_words};
-use crate::pretrained::{locate, plain_tokenizer};
+use crate::pretrained::{locate, plain_tokenizer, prepared};
 use crate::{Error, Precision, Result};
 
 const LANGUAGES: [(&str, &str); 4] = [("en", "English"), ("de", "German"), ("es", "Spanish"), ("fr", "French")];
@@ -42,25 +42,30 @@ impl Prompted {
     }
 
     fn load(name: &str, precision: Precision) -> Result<Self> {
-        let (_, folder) = locate(name, None, |folder| t5_weights::config(folder, name).map(drop))?;
+        let (base, folder) = locate(name, None, |folder| t5_weights::config(folder, name).map(drop))?;
         let config = t5_weights::config(&folder, name)?;
-        let mut weights = t5_weights::import(&folder, &config)?;
-        let tokenizer =
-            plain_tokenizer(&std::fs::read(folder.join("tokenizer.json")).map_err(Error::in_file("tokenizer.json"))?)?;
-        let exact = Self { tokenizer, model: T5::new(config, &weights)? };
-        if precision == Precision::F32 {
-            return Ok(exact);
-        }
-
-        let request = |(from, to, text): &(&str, &str, &str)| {
-            Ok(Request { most: SMOOTHING_STEPS, ..exact.request(text, from, to)? })
+        let tokenizer = || {
+            plain_tokenizer(&std::fs::read(folder.join("tokenizer.json")).map_err(Error::in_file("tokenizer.json"))?)
         };
-        let sample = SMOOTHING_SAMPLE.iter().map(request).collect::<Result<Vec<_>>>()?;
-        for name in add_smoothing_by(&mut weights, |probe| exact.model.generate(&sample, probe).map(drop))? {
-            quantize_linear(&mut weights, &name)?;
-        }
-        round_words(&mut weights)?;
-        Ok(Self { model: T5::new(config, &weights)?, ..exact })
+        let rounded = || {
+            let mut weights = t5_weights::import(&folder, &config)?;
+            let exact = Self { tokenizer: tokenizer()?, model: T5::new(config, &weights)? };
+            let request = |(from, to, text): &(&str, &str, &str)| {
+                Ok(Request { most: SMOOTHING_STEPS, ..exact.request(text, from, to)? })
+            };
+            let sample = SMOOTHING_SAMPLE.iter().map(request).collect::<Result<Vec<_>>>()?;
+            for name in add_smoothing_by(&mut weights, |probe| exact.model.generate(&sample, probe).map(drop))? {
+                quantize_linear(&mut weights, &name)?;
+            }
+            round_words(&mut weights)?;
+            Ok(((), weights))
+        };
+        let weights = || match precision {
+            Precision::F32 => t5_weights::import(&folder, &config),
+            Precision::Int8 => Ok(prepared(&base, "translator", &(), rounded)?.1),
+        };
+        let (model, tokenizer) = rayon::join(|| T5::new(config, &weights()?), tokenizer);
+        Ok(Self { model: model?, tokenizer: tokenizer? })
     }
 
     fn request(&self, text: &str, from: &str, to: &str) -> Result<Request> {

@@ -133,9 +133,13 @@ pub(crate) fn round_words(weights: &mut Weights) -> Result<()> {
     Ok(())
 }
 
-/// Stores the int8 transpose that takes gradients back through the layer `name`. Call it before [`quantize`].
-pub(crate) fn add_transposed(weights: &mut Weights, name: &str) -> Result<()> {
-    let transposed = weights.float(&format!("{name}.weight"))?.t()?.contiguous()?;
-    weights.insert(format!("{name}.transposed"), Int8Rows::from_weights(&transposed, None)?);
+/// Stores the int8 transposes that take gradients back through the layers `names`. Call it before [`quantize`].
+pub(crate) fn add_transposed(weights: &mut Weights, names: &[String]) -> Result<()> {
+    let transposed = |name: &String| {
+        let transposed = weights.float(&format!("{name}.weight"))?.t()?.contiguous()?;
+        Ok((format!("{name}.transposed"), Int8Rows::from_weights(&transposed, None)?.into()))
+    };
+    let all: Vec<_> = names.par_iter().map(transposed).collect::<Result<_>>()?;
+    weights.0.extend(all);
     Ok(())
 }

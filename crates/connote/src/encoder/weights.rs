@@ -6,8 +6,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use candle_core::{DType, Device, Tensor};
 use connote_kernels::{Adapter, Int8Rows};
+use rayon::prelude::*;
 use safetensors::tensor::{Dtype, SafeTensors, TensorView};
 
 use crate::{Error, Result};
@@ -82,20 +84,29 @@ impl Weights {
     }
 
     pub fn from_safetensors(bytes: &[u8]) -> Result<Self> {
+        Self::parse(bytes, Bytes::copy_from_slice)
+    }
+
+    /// The same, with the int8 tensors left where they are. Any one of them keeps all of `bytes` alive.
+    pub fn in_place(bytes: &Bytes) -> Result<Self> {
+        Self::parse(bytes, |part| bytes.slice_ref(part))
+    }
+
+    fn parse(bytes: &[u8], hold: impl Fn(&[u8]) -> Bytes + Sync) -> Result<Self> {
         let file = SafeTensors::deserialize(bytes).map_err(Error::compute)?;
-        let mut weights = Self::default();
-        for (name, view) in file.iter().filter(|(name, _)| !name.ends_with(STEPS)) {
-            if view.dtype() == Dtype::I8 {
-                let steps = file.tensor(&format!("{name}{STEPS}")).map_err(Error::compute)?;
-                let values = bytemuck::cast_slice(view.data()).to_vec();
-                weights.insert(name, Int8Rows::new(values, bytemuck::pod_collect_to_vec(steps.data()))?);
-            } else if view.dtype() == Dtype::F32 {
-                weights.insert(name, Tensor::from_raw_buffer(view.data(), DType::F32, view.shape(), &Device::Cpu)?);
-            } else {
-                return Err(Error::compute(format!("the tensor {name} is neither f32 nor int8")));
-            }
-        }
-        Ok(weights)
+        let read = |(name, view): (String, TensorView)| {
+            let weight: Weight = match view.dtype() {
+                Dtype::I8 => {
+                    let steps = file.tensor(&format!("{name}{STEPS}")).map_err(Error::compute)?;
+                    Int8Rows::new(hold(view.data()), bytemuck::pod_collect_to_vec(steps.data()))?.into()
+                }
+                Dtype::F32 => Tensor::from_raw_buffer(view.data(), DType::F32, view.shape(), &Device::Cpu)?.into(),
+                _ => return Err(Error::compute(format!("the tensor {name} is neither f32 nor int8"))),
+            };
+            Ok((name, weight))
+        };
+        let tensors = file.tensors().into_par_iter().filter(|(name, _)| !name.ends_with(STEPS));
+        tensors.map(read).collect::<Result<_>>().map(Self)
     }
 
     pub fn to_safetensors(&self) -> Result<Vec<u8>> {

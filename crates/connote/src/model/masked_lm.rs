@@ -3,7 +3,7 @@
 use super::folder::sha256;
 use super::{Manifest, ModelFiles, Precision};
 use crate::cloze::start_as_words;
-use crate::encoder::{POSITIONS, add_smoothing, quantize};
+use crate::encoder::{POSITIONS, Weights, add_smoothing, quantize};
 use crate::pretrained::{Checkpoint, Top};
 use crate::text::{Reader, Reading, Vocabulary};
 use crate::{Error, Head, Result};
@@ -22,20 +22,24 @@ impl ModelFiles {
             let reason = "it cannot fill gaps, and this needs a masked language model".into();
             return Err(Error::Unsupported { model: base.to_owned(), reason });
         }
-        let ((encoder, mut weights), tokenizer) =
-            (checkpoint.load_hashed(Top::MaskedLm)?, checkpoint.tokenizer_json()?);
+        let reading = |vocabulary: &Vocabulary, weights: &Weights| {
+            Reading::normalized(vocabulary, WINDOW.min(weights.float(POSITIONS)?.dim(0)?))
+        };
+        let heads = vec![head];
+        let round = |encoder, weights: &mut Weights, vocabulary| {
+            let reading = reading(&vocabulary, weights)?;
+            let reader = Reader::new(vocabulary, reading, &heads).map_err(|e| Error::Data(e.to_string()))?;
+            let sample = REFERENCE.lines().take(SMOOTHING_TEXTS).map(|text| reader.sequences(text));
+            add_smoothing(encoder, weights, &sample.collect::<Result<Vec<_>>>()?.concat())?;
+            quantize(encoder, weights)
+        };
+        let (encoder, mut weights, tokenizer) =
+            checkpoint.load_in(precision, Top::MaskedLm, (&heads[0].name, &heads[0].template), round)?;
         let vocabulary = Vocabulary::from_json(&tokenizer)?;
-        let reading = Reading::normalized(&vocabulary, WINDOW.min(weights.float(POSITIONS)?.dim(0)?))?;
         start_as_words(&mut weights, &checkpoint, &vocabulary, words)?;
-        let mut manifest = Manifest::new(checkpoint.base, encoder, reading, vec![head]);
+        let mut manifest = Manifest::new(checkpoint.base, encoder, reading(&vocabulary, &weights)?, heads);
         // There are no files to hash yet, and the model's own hash must change with its words.
         manifest.sha256.insert("words".into(), sha256((words.join("\n") + REFERENCE).as_bytes()));
-        if precision == Precision::Int8 {
-            let reader = Reader::new(vocabulary, reading, &manifest.heads).map_err(|e| Error::Data(e.to_string()))?;
-            let sample = REFERENCE.lines().take(SMOOTHING_TEXTS).map(|text| reader.sequences(text));
-            add_smoothing(encoder, &mut weights, &sample.collect::<Result<Vec<_>>>()?.concat())?;
-            quantize(encoder, &mut weights)?;
-        }
-        Ok(Self::new(manifest, weights, tokenizer))
+        Ok(Self { vocabulary: Some(vocabulary), ..Self::new(manifest, weights, tokenizer) })
     }
 }

@@ -84,6 +84,7 @@ pub struct Model {
     /// Texts in other languages are refused, if there are any.
     pub(crate) languages: Vec<String>,
     hash: String,
+    is_on_gpu: bool,
 }
 
 /// A text's raw outputs, all heads side by side, for each of its windows.
@@ -111,14 +112,16 @@ impl Model {
     }
 
     pub(crate) fn new(files: &ModelFiles) -> Result<Self> {
-        let (vocabulary, network) = rayon::join(|| Vocabulary::from_json(&files.tokenizer), || files.network());
+        let vocabulary = || files.vocabulary.clone().map_or_else(|| Vocabulary::from_json(&files.tokenizer), Ok);
+        let (vocabulary, network) = rayon::join(vocabulary, || files.network());
         let manifest = &files.manifest;
-        Ok(Self::from_parts(manifest, Reader::new(vocabulary?, manifest.reading, &manifest.heads)?, network?))
+        let reader = Reader::new(vocabulary?, manifest.reading, &manifest.heads)?;
+        Ok(Self { is_on_gpu: files.device.is_gpu(), ..Self::from_parts(manifest, reader, network?) })
     }
 
     pub(crate) fn from_parts(manifest: &Manifest, reader: Reader, network: Network) -> Self {
         let Manifest { heads, languages, .. } = manifest.clone();
-        Self { heads, reader, network, languages, hash: manifest.hash() }
+        Self { heads, reader, network, languages, hash: manifest.hash(), is_on_gpu: false }
     }
 
     /// Labels every text, where a model that records its languages would refuse others.
@@ -129,6 +132,11 @@ impl Model {
     /// A SHA-256 that changes with the weights, the tokenizer or the heads.
     pub fn hash(&self) -> &str {
         &self.hash
+    }
+
+    /// If so, it makes one pass at a time, however many threads call it.
+    pub fn is_on_gpu(&self) -> bool {
+        self.is_on_gpu
     }
 
     pub fn heads(&self) -> &[Head] {

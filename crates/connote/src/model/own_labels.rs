@@ -5,7 +5,9 @@ use candle_core::{Device, Tensor};
 use super::masked_lm::REFERENCE;
 use super::{Model, ModelFiles, Precision};
 use crate::cloze::as_words;
+use crate::encoder::Weights;
 use crate::labels::{LabelIndex, key};
+use crate::pretrained::prepared;
 use crate::text::{ENGLISH, TEMPLATE_GAP};
 use crate::{Error, Head, HeadKind, Result};
 
@@ -71,21 +73,27 @@ impl ModelFiles {
     /// A model with one head, `label`, that chooses among `own`'s labels.
     pub fn for_labels(own: &OwnLabels, precision: Precision) -> Result<Self> {
         let (head, words) = own.head()?;
-        let model = Self::masked_lm(&own.base, head, &words, precision).and_then(|files| files.made_fair(&words));
+        let model =
+            Self::masked_lm(&own.base, head, &words, precision).and_then(|files| files.made_fair(&words, precision));
         let mut files = model.map_err(|error| error.in_model(&own.base))?;
         files.manifest.languages.extend((own.base == OwnLabels::DEFAULT_BASE).then(|| ENGLISH.to_owned()));
         Ok(files)
     }
 
-    fn made_fair(mut self, words: &[String]) -> Result<Self> {
+    fn made_fair(mut self, words: &[String], precision: Precision) -> Result<Self> {
         let (model, vectors) = (Model::new(&self)?, self.weights.float("heads.0.weight")?);
         let states = |texts: &[&str]| Ok::<_, Error>(Tensor::new(model.vectors(texts)?, &Device::Cpu)?);
         // A word's gist is what the model would say of it as a text. It holds a phrase's meaning as its tokens do not.
         let sentences: Vec<String> = words.iter().map(|word| as_sentence(word)).collect();
         let (gists, head) = (states(&sentences.iter().map(String::as_str).collect::<Vec<_>>())?, &model.heads[0]);
         let vectors = (contrasts(&vectors, head)? + contrasts(&gists, head)? * GIST)?;
-        self.weights
-            .insert("heads.0.bias", fair_bias(&vectors, &states(&REFERENCE.lines().collect::<Vec<_>>())?, head)?);
+        let mean_state = || {
+            let mean = states(&Vec::from_iter(REFERENCE.lines()))?.mean(0)?;
+            Ok(((), Weights([("mean".into(), mean.into())].into())))
+        };
+        let ((), kept) =
+            prepared(&self.manifest.base, &format!("reference-{precision:?}"), &head.template, mean_state)?;
+        self.weights.insert("heads.0.bias", fair_bias(&vectors, &kept.float("mean")?, head)?);
         self.weights.insert("heads.0.weight", vectors);
         Ok(self)
     }
@@ -104,10 +112,10 @@ fn contrasts(vectors: &Tensor, head: &Head) -> Result<Tensor> {
     Ok(centred.broadcast_div(&(centred.sqr()?.sum_keepdim(1)? + 1e-6)?.sqrt()?)?)
 }
 
-/// Takes off each word's mean score on the reference texts, whose `states` are `[texts, width]`.
+/// Takes off each word's mean score on the reference texts, whose mean state is `mean`.
 ///
 /// So a common word has no head start. A label's words share one chance, so it gains nothing by having more.
-fn fair_bias(vectors: &Tensor, states: &Tensor, head: &Head) -> Result<Tensor> {
+fn fair_bias(vectors: &Tensor, mean: &Tensor, head: &Head) -> Result<Tensor> {
     let shares = Tensor::from_iter(head.word_owners().map(|label| (head.words[label] as f32).ln()), &Device::Cpu)?;
-    Ok((states.mean_keepdim(0)?.matmul(&vectors.t()?)?.squeeze(0)? + shares)?.neg()?)
+    Ok((mean.unsqueeze(0)?.matmul(&vectors.t()?)?.squeeze(0)? + shares)?.neg()?)
 }

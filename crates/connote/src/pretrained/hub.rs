@@ -67,7 +67,7 @@ pub fn needs_download(name: &str) -> bool {
     !Path::new(name).is_dir() && repository(name).is_ok_and(|repository| cached(&repository, None).is_none())
 }
 
-fn repository(id: &str) -> Result<PathBuf> {
+pub(super) fn repository(id: &str) -> Result<PathBuf> {
     Ok(cache()?.join(format!("models--{}", id.replace('/', "--"))))
 }
 
@@ -147,7 +147,7 @@ impl<'a> Hub<'a> {
         commit.map(|commit| Some(commit.to_owned())).ok_or_else(|| self.failed("the hub did not name its commit"))
     }
 
-    /// Whether there is such a file. It gets its name only once it is whole.
+    /// Whether there is such a file.
     fn download(&self, commit: &str, file: &str, folder: &Path) -> Result<bool> {
         let Some(response) = self.request(Method::GET, commit, file)? else { return Ok(false) };
         let body = response.into_body();
@@ -156,13 +156,18 @@ impl<'a> Hub<'a> {
         let bar = ProgressBar::new(body.content_length().unwrap_or(0))
             .with_style(style)
             .with_finish(ProgressFinish::AndClear);
-        let save = || -> io::Result<()> {
-            fs::create_dir_all(folder)?;
-            let mut partial = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-            io::copy(&mut bar.with_message(self.id.to_owned()).wrap_read(body.into_reader()), &mut partial)?;
-            partial.as_file().sync_all()?;
-            Ok(partial.persist(folder.join(file)).map(drop)?)
-        };
-        save().map(|()| true).map_err(|error| self.failed(format!("{file}: {error}")))
+        let mut body = bar.with_message(self.id.to_owned()).wrap_read(body.into_reader());
+        let saved = write_whole(&folder.join(file), |file| io::copy(&mut body, file).map(drop));
+        saved.map(|()| true).map_err(|error| self.failed(format!("{file}: {error}")))
     }
+}
+
+/// The file gets its name only once it is whole.
+pub(super) fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut partial = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    write(partial.as_file_mut())?;
+    partial.as_file().sync_all()?;
+    Ok(partial.persist(path).map(drop)?)
 }

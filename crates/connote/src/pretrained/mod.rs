@@ -3,19 +3,23 @@
 mod config;
 mod hub;
 mod import;
+mod prepared;
 mod tensors;
 mod tokenizer;
 
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::encoder::{EncoderConfig, Transform, Weights};
-use crate::{Error, Head, Result};
+use crate::text::Vocabulary;
+use crate::{Error, Head, Precision, Result};
 use config::Config;
 
 pub use hub::needs_download;
+pub(crate) use prepared::prepared;
 pub(crate) use tensors::Tensors;
 pub(crate) use tokenizer::plain_tokenizer;
 
@@ -64,6 +68,28 @@ impl Checkpoint {
         let (sha256, loaded) = rayon::join(|| sha256_of(&weights_file(&self.folder)?), || self.load(top));
         self.base.sha256 = Some(sha256?);
         loaded
+    }
+
+    /// The same with its tokenizer, and for int8 rounded by `round`. That result is [`prepared`].
+    pub fn load_in(
+        &mut self,
+        precision: Precision,
+        top: Top,
+        (purpose, inputs): (&str, &impl Debug),
+        round: impl FnOnce(EncoderConfig, &mut Weights, Vocabulary) -> Result<()>,
+    ) -> Result<(EncoderConfig, Weights, Vec<u8>)> {
+        let (base, is_int8) = (self.base.clone(), precision == Precision::Int8);
+        let load = || {
+            let ((config, mut weights), tokenizer) = (self.load_hashed(top)?, self.tokenizer_json()?);
+            if is_int8 {
+                round(config, &mut weights, Vocabulary::from_json(&tokenizer)?)?;
+            }
+            Ok(((config, self.base.clone(), String::from_utf8(tokenizer).map_err(Error::compute)?), weights))
+        };
+        let ((config, hashed, tokenizer), weights) =
+            if is_int8 { prepared(&base, purpose, inputs, load)? } else { load()? };
+        self.base.sha256 = hashed.sha256;
+        Ok((config, weights, tokenizer.into_bytes()))
     }
 
     /// The weights under connote's names, in `f32`.

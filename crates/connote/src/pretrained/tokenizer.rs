@@ -6,7 +6,9 @@ use serde::Deserialize;
 use tokenizers::models::{bpe::BPE, wordpiece::WordPiece};
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::{bert::BertPreTokenizer, byte_level::ByteLevel};
-use tokenizers::{NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
+use tokenizers::{
+    DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper, Tokenizer, TokenizerImpl,
+};
 
 use crate::{Error, Result};
 
@@ -28,9 +30,18 @@ struct Settings {
 
 /// One that neither pads nor cuts short, and reads the spelling of a control token as text.
 pub(crate) fn plain_tokenizer(json: &[u8]) -> Result<Tokenizer> {
-    let mut tokenizer = Tokenizer::from_bytes(json).map_err(Error::in_file("tokenizer.json"))?;
+    let mut tokenizer = parse(json)?;
     tokenizer.with_truncation(None)?.with_padding(None).set_encode_special_tokens(true);
     Ok(tokenizer)
+}
+
+/// Told no kind of vocabulary, the library copies it twice over to find out, which is a third of `fast`'s start-up.
+fn parse(json: &[u8]) -> Result<Tokenizer> {
+    type With<M> = TokenizerImpl<M, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
+    (serde_json::from_slice::<With<BPE>>(json).map(Tokenizer::from))
+        .or_else(|_| serde_json::from_slice::<With<WordPiece>>(json).map(Tokenizer::from))
+        .or_else(|_| serde_json::from_slice(json))
+        .map_err(Error::in_file("tokenizer.json"))
 }
 
 pub(super) fn files(folder: &Path) -> Option<&'static [&'static str]> {
@@ -45,7 +56,7 @@ pub(super) fn json(folder: &Path, model: &str) -> Result<Vec<u8>> {
     };
     let is_known = |class: &String| CLASSES.contains(&class.trim_end_matches("Fast").trim_end_matches("Tokenizer"));
     let mut tokenizer = match (files(folder), settings.tokenizer_class.as_ref().filter(|class| !is_known(class))) {
-        (Some([file @ "tokenizer.json"]), _) => Tokenizer::from_file(path(file)).map_err(Error::in_file(file))?,
+        (Some([file @ "tokenizer.json"]), _) => parse(&std::fs::read(path(file)).map_err(Error::in_file(file))?)?,
         (_, Some(class)) => {
             return Err(Error::Unsupported { model: model.to_owned(), reason: format!("it needs a {class}") });
         }

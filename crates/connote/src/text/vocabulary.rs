@@ -1,13 +1,16 @@
 //! A model's tokenizer, held to one rule: nothing in a user's text becomes a control token.
 
+use std::sync::Arc;
+
 use tokenizers::Tokenizer;
 
 use super::Token;
 use crate::pretrained::plain_tokenizer;
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub(crate) struct Vocabulary {
-    tokenizer: Tokenizer,
+    tokenizer: Arc<Tokenizer>,
     pub start: u32,
     pub end: u32,
     pub mask: u32,
@@ -16,7 +19,7 @@ pub(crate) struct Vocabulary {
 
 impl Vocabulary {
     pub fn from_json(json: &[u8]) -> Result<Self> {
-        let tokenizer = plain_tokenizer(json)?;
+        let tokenizer = Arc::new(plain_tokenizer(json)?);
         let find = |names: [&str; 2]| {
             let id = names.iter().find_map(|name| tokenizer.token_to_id(name));
             id.ok_or_else(|| Error::compute(format!("the tokenizer has neither {} nor {}", names[0], names[1])))

@@ -67,7 +67,8 @@ pub(crate) fn add_adapters(
     random: &mut ChaCha8Rng,
 ) -> Result<()> {
     let adapted = (layers as f32 * adapters.layers).round() as usize;
-    for name in (layers - adapted..layers).flat_map(linear_names) {
+    let names = Vec::from_iter((layers - adapted..layers).flat_map(linear_names));
+    for name in &names {
         let (outputs, inputs) = weights.float(&format!("{name}.weight"))?.dims2()?;
         weights.insert(
             format!("{name}.adapter_down"),
@@ -75,10 +76,9 @@ pub(crate) fn add_adapters(
         );
         weights
             .insert(format!("{name}.adapter_up"), Tensor::zeros((adapters.rank, outputs), DType::F32, &Device::Cpu)?);
-        add_transposed(weights, &name)?;
     }
     weights.insert("adapter_scale", Tensor::new(adapters.scale, &Device::Cpu)?);
-    Ok(())
+    add_transposed(weights, &names)
 }
 
 pub(crate) fn initial_weights(parameters: Vec<Parameter>, random: &mut ChaCha8Rng) -> Result<Weights> {
