@@ -18,6 +18,8 @@ use crate::{Config, Error};
 
 /// About how many tokens a batch has. More would add to the wait and not to the rate.
 const BATCH_TOKENS: usize = 256;
+/// With fewer, the weights would be read for too little work.
+const LEAST_BATCH_TOKENS: usize = 48;
 /// A text with more takes long enough that others should not wait for it.
 const LONG_TEXT_TOKENS: usize = 8 * BATCH_TOKENS;
 /// A request is large if it is over this share of what the queue may hold. It then counts as only that much against
@@ -31,6 +33,8 @@ pub(crate) struct Queue {
     waiting: Mutex<Waiting>,
     has_work: Condvar,
     workers: usize,
+    /// For a short batch that finds the server idle.
+    all_cores: rayon::ThreadPool,
     max_wait: Duration,
     timeout: Duration,
     metrics: Arc<Metrics>,
@@ -76,7 +80,8 @@ impl Queue {
         let rate = (sample.len() * tokens(sample[0], false)) as f64 / started.elapsed().as_secs_f64();
         let Config { workers, max_wait, timeout, .. } = *config;
         let waiting = Mutex::new(Waiting { turns: VecDeque::new(), rate, on_long_texts: 0, on_batches: 0 });
-        let queue = Arc::new(Self { model, waiting, has_work: Condvar::new(), workers, max_wait, timeout, metrics });
+        let (has_work, all_cores) = (Condvar::new(), pool(workers)?);
+        let queue = Arc::new(Self { model, waiting, has_work, workers, all_cores, max_wait, timeout, metrics });
         // One more serves short texts while all the others are on long ones.
         for queue in std::iter::repeat_n(queue.clone(), workers + 1) {
             pool_of_one()?.spawn(move || queue.work());
@@ -145,15 +150,23 @@ impl Queue {
             if !waiting.turns.is_empty() {
                 self.has_work.notify_one();
             }
+            let is_idle = waiting.turns.is_empty() && (waiting.on_long_texts, waiting.on_batches) == (0, 1);
+            let is_alone = is_idle && tokens <= BATCH_TOKENS;
             drop(waiting);
 
             let started = Instant::now();
-            self.run(&batch);
+            if is_alone {
+                self.all_cores.install(|| self.run(&batch));
+            } else {
+                self.run(&batch);
+            }
             let (seconds, mut waiting) = (started.elapsed().as_secs_f64(), self.lock());
             (waiting.on_long_texts, waiting.on_batches) =
                 (waiting.on_long_texts - is_long, waiting.on_batches + is_long - 1);
             // Weighted by time, so that a run of blank texts does not pass for a fast model.
-            waiting.rate += (tokens as f64 / seconds.max(1e-6) - waiting.rate) * seconds.min(1.0);
+            if !is_alone {
+                waiting.rate += (tokens as f64 / seconds.max(1e-6) - waiting.rate) * seconds.min(1.0);
+            }
         }
     }
 
@@ -163,9 +176,13 @@ impl Queue {
         let has_free_core = waiting.on_long_texts + waiting.on_batches < self.workers;
         let turns = if has_free_core || waiting.on_batches == 0 { waiting.turns.len() } else { 0 };
         let mut passed_over = Vec::new();
-        let share = (BATCH_TOKENS / turns.max(1)).max(1);
+        // Batches shrink as the queue empties, so that the workers finish together.
+        let queued: usize = waiting.turns.iter().map(|turn| turn.tokens).sum();
+        let at_once = if self.model.is_on_gpu() { 1 } else { self.workers.max(1) };
+        let most = (queued / at_once).clamp(LEAST_BATCH_TOKENS, BATCH_TOKENS);
+        let share = (most / turns.max(1)).max(1);
         for _ in 0..turns {
-            let Some(mut turn) = waiting.turns.pop_front_if(|_| total < BATCH_TOKENS) else { break };
+            let Some(mut turn) = waiting.turns.pop_front_if(|_| total < most) else { break };
             let request = turn.request.clone();
             let cost = |at: usize| request.tokens[at];
             if request.progress().reply.as_ref().is_none_or(oneshot::Sender::is_closed) {
@@ -235,5 +252,13 @@ fn tokens(text: &str, explain: bool) -> usize {
 
 /// It keeps work on one thread, so that a long text cannot take the other workers' cores.
 pub(crate) fn pool_of_one() -> io::Result<rayon::ThreadPool> {
-    rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(connote::STACK_BYTES).build().map_err(io::Error::other)
+    pool(1)
+}
+
+fn pool(threads: usize) -> io::Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(connote::STACK_BYTES)
+        .build()
+        .map_err(io::Error::other)
 }
