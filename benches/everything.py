@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 from inputs import inputs
-from interfaces import OPTIONS, Job, interfaces, timed
+from interfaces import OPTIONS, Job, Peer, interfaces, timed
 
 COLUMNS = ["Command", "Rust", "Python", "HTTP"]
 # Inputs that a feature refuses, or that are no use of it.
@@ -26,6 +26,8 @@ LEFT_OUT = {
     "embed": ["one"],
     "lm score": ["very long"],
 }
+# Features whose every call loads a model. Elsewhere only the command line's does.
+LOADING = ["train", "distill", "augment"]
 FEWEST = {"train": 32, "distill": 64, "augment": 32, "embed": 100}
 
 
@@ -49,6 +51,21 @@ def figure(rate: float) -> str:
     return f"{float(f'{rate:.3g}'):,g}"
 
 
+def against(rivals: list[Peer], times: dict[str, float], texts: list[str], feature: str, seconds: float) -> list[str]:
+    """The fastest peer, and connote's lead over the peers through its worst interface."""
+    # What a peer would pay to be a command, even with nothing to import.
+    starting = settled(timed(lambda _: subprocess.run([sys.executable, "-c", ""], check=True)), [])
+    calls, commands = [], []
+    for peer in rivals:
+        some, taken = fitting(peer.job, texts, FEWEST.get(feature, 1), seconds)
+        taken *= len(texts) / len(some)
+        calls.append((taken + peer.loading * (feature in LOADING), peer.name))
+        commands.append(starting + peer.loading + taken)
+    theirs, name = min(calls)
+    least = min((min(commands) if interface == "Command" else theirs) / ours for interface, ours in times.items())
+    return [f"{figure(len(texts) / theirs)} ({name})", f"{least:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -58,8 +75,6 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     kinds = inputs(args.data)
-    # What a peer would pay to be a command, even with nothing to import.
-    starting = settled(timed(lambda _: subprocess.run([sys.executable, "-c", ""], check=True)), [])
     header = ["Feature", "Input", "Texts", *COLUMNS, "Growth", "Fastest peer", "Least ratio"]
     print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
     for feature in args.only:
@@ -73,6 +88,8 @@ def main() -> None:
             os.sync()
         with interfaces(feature) as jobs:
             (lead_name, lead), *others = jobs.items()
+            # A first use rounds a hub model, as the peers' first converts it.
+            lead(kinds["100"][:fewest])
             for kind in (kind for kind in args.inputs or kinds if kind not in LEFT_OUT.get(feature, [])):
                 texts, taken = fitting(lead, kinds[kind], fewest, args.seconds)
                 times = {lead_name: taken} | {name: settled(job, texts) for name, job in others}
@@ -81,14 +98,7 @@ def main() -> None:
                 # What a text costs among them all, over what it costs among a quarter of them.
                 quarter = texts[: len(texts) // 4] if kind == "100,000" and len(texts) >= 4 * fewest else []
                 cells.append(f"{taken / len(texts) / settled(lead, quarter) * len(quarter):.2f}" if quarter else "")
-                paces = []
-                for peer in rivals:
-                    some, theirs = fitting(peer.job, texts, fewest, args.seconds)
-                    paces.append((theirs * len(texts) / len(some), peer.name, starting + peer.loading))
-                if paces:
-                    theirs, name, loading = min(paces)
-                    least = min((theirs + loading * (it == "Command")) / ours for it, ours in times.items())
-                    cells += [f"{figure(len(texts) / theirs)} ({name})", f"{least:.2f}"]
+                cells += against(rivals, times, texts, feature, args.seconds) if rivals else []
                 print("|", " | ".join([*cells, "", ""][: len(header)]), "|", flush=True)
 
 

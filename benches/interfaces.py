@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import command
 from quality import write
@@ -34,6 +35,13 @@ OPTIONS = {
     "lm score": "lm score -o out.csv",
     "report": "report --by label -o out.html",
 }
+
+
+class Peer(NamedTuple):
+    name: str
+    job: Job
+    # From files that are ready, and without Python's imports.
+    loading: float = 0.0
 
 
 def timed(work: Callable[[list[str]], object]) -> Job:

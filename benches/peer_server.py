@@ -12,8 +12,8 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
-from peer_speed import Forward, export, ort_int8
 from pydantic import BaseModel
+from runtimes import Forward, export, ort_int8
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"

@@ -8,15 +8,16 @@ import re
 import time
 import unicodedata
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import ctranslate2
-import peer_speed
+import runtimes
 import torch
 import train_speed
 from command import ROOT
 from gensim.models import Word2Vec
-from interfaces import Job, labels_for, timed
+from interfaces import Job, Peer, labels_for, timed
+from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 MINILM, LARGE = "sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-large"
@@ -26,17 +27,12 @@ EMOJI = re.compile("[\U0001f300-\U0001faff]")
 KEPT = ROOT / "target/peers"
 
 
-class Peer(NamedTuple):
-    name: str
-    job: Job
-    # From files that are ready, and without Python's imports. Only the command line is compared with it included.
-    loading: float = 0.0
-
-
-def loaded(name: str, load: Callable[[], Job]) -> Peer:
-    """The first time converts the model."""
-    load()
-    start, job = time.perf_counter(), load()
+def loaded(name: str, model: str, load: Callable[[Any], Job]) -> Peer:
+    """`load` is given the model's tokenizer. Its first call converts the model."""
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    load(tokenizer)
+    json, start = tokenizer.backend_tokenizer.to_str(), time.perf_counter()
+    job, _ = load(tokenizer), Tokenizer.from_str(json)
     return Peer(name, job, time.perf_counter() - start)
 
 
@@ -54,24 +50,22 @@ def batches(tokenizer: Any, texts: list[str], window: int, tensors: str) -> list
 
 @functools.cache
 def encoders(name: str, window: int, suffix: str, sample: tuple[str, ...]) -> list[Peer]:
-    """The runtimes that come near the best on `sample`."""
-    tokenizer, folder = AutoTokenizer.from_pretrained(name), KEPT / name
+    """The runtimes that come near the best on `sample`, the best first."""
     model = AutoModelForSequenceClassification.from_pretrained(name, attn_implementation="eager").eval()
-    onnx = peer_speed.export(model, tokenizer, folder)
+    onnx = runtimes.export(model, AutoTokenizer.from_pretrained(name), KEPT / name)
 
-    def load(runtime: str) -> Job:
-        forward = peer_speed.PEERS[runtime](model, onnx, 2)
+    def load(runtime: str, tokenizer: Any) -> Job:
+        forward = runtimes.PEERS[runtime](model, onnx, 2)
         return timed(lambda texts: list(map(forward, batches(tokenizer, [it + suffix for it in texts], window, "np"))))
 
-    peers = [loaded(runtime, functools.partial(load, runtime)) for runtime in peer_speed.PEERS]
+    peers = [loaded(runtime, name, functools.partial(load, runtime)) for runtime in runtimes.PEERS]
     seconds = [min(peer.job(list(sample)) for _ in range(2)) for peer in peers]
-    return [peer for peer, taken in zip(peers, seconds, strict=True) if taken < 1.5 * min(seconds)]
+    return [peer for taken, peer in sorted(zip(seconds, peers, strict=True)) if taken < 1.5 * min(seconds)]
 
 
-def gradients() -> Job:
+def gradients(tokenizer: Any) -> Job:
     """Gradient times input, for one head where connote explains three: the cheapest evidence that PyTorch gives."""
-    tokenizer, model = AutoTokenizer.from_pretrained(MINILM), AutoModelForSequenceClassification.from_pretrained(MINILM)
-    model.eval().requires_grad_(False)
+    model = AutoModelForSequenceClassification.from_pretrained(MINILM).eval().requires_grad_(False)
 
     def explain(batch: Any) -> object:
         words = model.get_input_embeddings()(batch.input_ids).requires_grad_()
@@ -81,19 +75,20 @@ def gradients() -> Job:
     return timed(lambda texts: list(map(explain, batches(tokenizer, texts, 128, "pt"))))
 
 
-def training(case: train_speed.Case) -> Job:
-    """Its steps alone, in `f32`."""
-    return lambda texts: (
-        len(texts) / train_speed.pytorch_rate(case, list(zip(texts, labels_for(texts), strict=True)), "float32")
-    )
+def training(name: str, case: train_speed.Case) -> Peer:
+    """Its steps alone, in `f32`. It saves nothing."""
+
+    def job(texts: list[str]) -> float:
+        return len(texts) / train_speed.pytorch_rate(case, list(zip(texts, labels_for(texts), strict=True)), "float32")
+
+    return loaded(name, case.base, lambda _: train_speed.pytorch_model(case, 2))._replace(job=job)
 
 
-def round_trips() -> Job:
-    """With the loading, as in connote's Rust call."""
-    tokenizer, folder = AutoTokenizer.from_pretrained(TRANSLATOR), peer_speed.converted(TRANSLATOR, KEPT / TRANSLATOR)
+def round_trips(tokenizer: Any) -> Job:
+    folder = runtimes.converted(TRANSLATOR, KEPT / TRANSLATOR)
+    model = ctranslate2.Translator(folder, compute_type="int8", intra_threads=2)
 
     def there_and_back(texts: list[str]) -> None:
-        model = ctranslate2.Translator(folder, compute_type="int8", intra_threads=2)
         for languages in ["English to German", "German to English"]:
             ids = tokenizer([f"translate {languages}: {text}" for text in texts]).input_ids
             prompts, texts = sorted(map(tokenizer.convert_ids_to_tokens, ids), key=len), []
@@ -104,10 +99,9 @@ def round_trips() -> Job:
     return timed(there_and_back)
 
 
-def decoder() -> Job:
+def decoder(tokenizer: Any) -> Job:
     """As many versions of each text as connote's lexicon has words, each with a word of one token."""
-    tokenizer = AutoTokenizer.from_pretrained(DECODER)
-    model = ctranslate2.Generator(peer_speed.converted(DECODER, KEPT / DECODER), compute_type="int8", intra_threads=2)
+    model = ctranslate2.Generator(runtimes.converted(DECODER, KEPT / DECODER), compute_type="int8", intra_threads=2)
     return timed(
         lambda texts: [
             model.score_batch([[tokenizer.bos_token, *tokenizer.tokenize(f"{text} I felt sad.")]] * WORDS)
@@ -118,25 +112,26 @@ def decoder() -> Job:
 
 def peers(feature: str, sample: list[str]) -> list[Peer]:
     torch.set_num_threads(2)
-    full, adapters, _ = map(training, train_speed.CASES)
+    full, adapters, _ = train_speed.CASES
     match feature:
         case "predict":
             return encoders(MINILM, 128, "", tuple(sample[:32]))
         case "explain":
-            return [loaded("torch", gradients)]
+            return [loaded("torch", MINILM, gradients)]
         case "own labels":
             return encoders(LARGE, 256, " In one word: <mask>.", tuple(sample[:2]))
         case "train":
-            return [Peer("peft", adapters)]
+            return [training("peft", adapters)]
         case "distill":
-            teacher = peers("predict", sample)[0]
-            return [Peer(f"{teacher.name}, torch", lambda texts: teacher.job(texts) + full(texts))]
+            teacher, student = peers("predict", sample)[0], training("torch", full)
+            name, loading = f"{teacher.name}, torch", teacher.loading + student.loading
+            return [Peer(name, lambda texts: teacher.job(texts) + student.job(texts), loading)]
         case "augment":
-            return [Peer("ct2-int8", round_trips())]
+            return [loaded("ct2-int8", TRANSLATOR, round_trips)]
         case "embed":
             return [Peer("gensim", timed(lambda texts: Word2Vec(tokens(texts), vector_size=300, workers=2)))]
         case "lm score":
-            return [loaded("ct2-int8", decoder)]
+            return [loaded("ct2-int8", DECODER, decoder)]
     return []
 
 

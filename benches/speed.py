@@ -1,4 +1,4 @@
-"""Texts per second of `connote predict`, whole process, beside the fastest peer in the same run.
+"""Texts per second of `connote predict` with a hub classifier, whole process, beside the fastest peer in the same run.
 
     python benches/speed.py TWEETS.csv
 
@@ -13,28 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from command import ROOT, connote, distinct_texts, write_lines
+from peers import encoders
 from transformers import AutoConfig, AutoTokenizer
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-# connote's model, and the peers'.
-MODELS = [("fast", MINILM), (DISTILBERT, DISTILBERT)]
-SCREENING_TEXTS = 64
-
-
-def peer_rates(model: str, texts: Path, *options: str) -> dict[str, float]:
-    command = [sys.executable, str(ROOT / "benches/peer_speed.py"), model, str(texts), *options]
-    rates: dict[str, float] = json.loads(
-        subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1]
-    )
-    return rates
-
-
-def contenders(model: str, texts: list[str], folder: Path) -> list[str]:
-    """The peers that come near the best on a few texts. The others would take many minutes on them all."""
-    rates = peer_rates(model, write_lines(folder / "screening.txt", texts[:SCREENING_TEXTS]))
-    print(f"{model} on {SCREENING_TEXTS} tweets: {rates}", file=sys.stderr)
-    return [peer for peer, rate in rates.items() if rate > 0.75 * max(rates.values())]
 
 
 def of_length(tokens: int, count: int, tweets: list[str], tokenizer: Any) -> list[str]:
@@ -60,32 +42,30 @@ def kernel_rates(*instruction_set: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    tweets, tokenizer = distinct_texts(Path(sys.argv[1]))[:5000], AutoTokenizer.from_pretrained(MINILM)
+    tweets, tokenizer = distinct_texts(Path(sys.argv[1])), AutoTokenizer.from_pretrained(DISTILBERT)
     inputs = {
-        "tweets": tweets,
-        "8 tokens": of_length(8, 5000, tweets, tokenizer),
-        "200 tokens": of_length(200, 300, tweets, tokenizer),
+        "tweets": tweets[:2000],
+        "of 8 tokens": of_length(8, 5000, tweets, tokenizer),
+        "of 200 tokens": of_length(200, 200, tweets, tokenizer),
     }
     kernels = [kernel_rates()]
     kernels += [kernel_rates("avx2")] if kernels[0]["set"] == "avx512" else []
     print(f"One core's int8 operations a second, peak and by layer shape: {kernels}\n")
-    print("| Model | Texts | Instructions | connote | Fastest peer | Ratio | Share of int8 peak |\n" + "|---" * 7 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for model, peer_model in MODELS:
-            peers = contenders(peer_model, tweets, folder)
-            connote("predict", "--model", model, "download it and fill the page cache")
-            for name, texts in inputs.items():
-                file = write_lines(folder / "texts.txt", texts)
-                best, peer = max((peer_rates(peer_model, file, "--only", peer)[peer], peer) for peer in peers)
-                for kernel in kernels:
-                    arguments = ["predict", "--model", model, "-i", file, "-o", folder / "out.csv"]
-                    seconds = connote(*arguments, instruction_set=kernel["set"]).seconds
-                    rate, share = len(texts) / seconds, ""
-                    if model == DISTILBERT and kernel["peak"]:
-                        share = f"{int8_operations(texts, tokenizer) / seconds / (2 * kernel['peak']):.0%}"
-                    cells = [model, f"{len(texts)} {name}", kernel["set"], f"{rate:.1f}", f"{best} ({peer})"]
-                    print("|", " | ".join([*cells, f"{rate / best:.2f}", share]), "|", flush=True)
+    peers = encoders(DISTILBERT, 512, "", tuple(tweets[:32]))
+    connote("predict", "--model", DISTILBERT, "download it and round it")
+    print("| Texts | Instructions | connote | Fastest peer | Ratio | Share of int8 peak |\n" + "|---" * 6 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, texts in inputs.items():
+            source, output = write_lines(Path(folder, "texts.txt"), texts), Path(folder, "out.csv")
+            best, peer = max((len(texts) / peer.job(texts), peer.name) for peer in peers)
+            for kernel in kernels:
+                run = connote(
+                    "predict", "--model", DISTILBERT, "-i", source, "-o", output, instruction_set=kernel["set"]
+                )
+                rate, peak = len(texts) / run.seconds, 2 * (kernel["peak"] or 0)
+                share = f"{int8_operations(texts, tokenizer) / run.seconds / peak:.0%}" if peak else ""
+                cells = [f"{len(texts):,} {name}", kernel["set"], f"{rate:.1f}", f"{best:.1f} ({peer})"]
+                print("|", " | ".join([*cells, f"{rate / best:.2f}", share]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,12 @@
-"""Texts per second of the tuned CPU runtimes on one encoder: the yardstick for connote.
+"""The tuned CPU runtimes, each in its best form, as functions from a batch of tokens: the yardstick for connote."""
 
-    python benches/peer_speed.py MODEL TEXTS.txt [--threads 2] [--only ort-int8]
-
-Each peer gets its best case: fused graph, length-sorted batches, the better of
-two batch sizes, model loading not timed. Tokenising is timed. Prints one JSON object.
-"""
-
-import argparse
 import copy
-import json
-import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 INPUTS = ["input_ids", "attention_mask"]
 Forward = Callable[[Any], Any]
@@ -42,9 +31,14 @@ def ort_int8(model: Any, onnx: Path, threads: int) -> Forward:
     if not Path(quantized).exists():
         optimize_model(str(onnx), "bert", config.num_attention_heads, config.hidden_size).save_model_to_file(fused)
         quantize_dynamic(fused, quantized, weight_type=QuantType.QInt8, extra_options={"DefaultTensorType": 1})
-    options = ort.SessionOptions()
+    options, optimised = ort.SessionOptions(), onnx.with_name("optimised.onnx")
     options.intra_op_num_threads = threads
-    session = ort.InferenceSession(quantized, options)
+    if optimised.exists():
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = ort.InferenceSession(optimised, options)
+    else:
+        options.optimized_model_filepath = str(optimised)
+        session = ort.InferenceSession(quantized, options)
     types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
     return lambda batch: session.run(None, {name: batch[name].astype(t) for name, t in types.items()})
 
@@ -52,7 +46,8 @@ def ort_int8(model: Any, onnx: Path, threads: int) -> Forward:
 def openvino(model: Any, onnx: Path, threads: int) -> Forward:
     import openvino as ov
 
-    compiled = ov.Core().compile_model(str(onnx), "CPU", {"INFERENCE_NUM_THREADS": threads})
+    settings = {"INFERENCE_NUM_THREADS": threads, "CACHE_DIR": str(onnx.with_name("compiled"))}
+    compiled = ov.Core().compile_model(str(onnx), "CPU", settings)
     return lambda batch: compiled([batch[name] for name in INPUTS])
 
 
@@ -116,39 +111,3 @@ def export(model: Any, tokenizer: Any, folder: Path) -> Path:
         opset_version=17,
     )
     return onnx
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("texts", type=Path)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--only", choices=PEERS)
-    args = parser.parse_args()
-
-    torch.set_num_threads(args.threads)
-    tokenizer = AutoTokenizer.from_pretrained(args.model)
-    model = AutoModelForSequenceClassification.from_pretrained(args.model, attn_implementation="eager").eval()
-    texts = sorted(filter(None, args.texts.read_text().split("\n")), key=lambda t: len(tokenizer.encode(t)))
-
-    def rate(forward: Forward, size: int) -> float:
-        def encode(batch: list[str]) -> Any:
-            return tokenizer(batch, padding=True, truncation=True, return_tensors="np")
-
-        forward(encode(texts[:size]))
-        start = time.perf_counter()
-        for i in range(0, len(texts), size):
-            forward(encode(texts[i : i + size]))
-        return len(texts) / (time.perf_counter() - start)
-
-    with tempfile.TemporaryDirectory() as folder:
-        onnx = export(model, tokenizer, Path(folder))
-        rates = {}
-        for name in [args.only] if args.only else PEERS:
-            forward = PEERS[name](model, onnx, args.threads)
-            rates[name] = round(max(rate(forward, size) for size in (8, 32)), 1)
-    print(json.dumps(rates))
-
-
-if __name__ == "__main__":
-    main()
