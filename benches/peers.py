@@ -36,14 +36,19 @@ def loaded(name: str, model: str, load: Callable[[Any], Job]) -> Peer:
     return Peer(name, job, time.perf_counter() - start)
 
 
-def batches(tokenizer: Any, texts: list[str], window: int, tensors: str) -> list[Any]:
-    """Sorted by length. Like connote, it reads the whole of a long text, a window at a time, and an emoji as its name
-    where the vocabulary has none: MiniLM's would make one unknown token of it and the word that it touches."""
-    if tokenizer.name_or_path == MINILM:
-        texts = [EMOJI.sub(lambda it: f" {unicodedata.name(it[0], '').lower()} ", text) for text in texts]
+def spelt(model: str, texts: list[str]) -> list[str]:
+    """Like connote, a peer reads an emoji as its name where the vocabulary has none: MiniLM's would make one unknown
+    token of it and the word that it touches."""
+    name = functools.partial(EMOJI.sub, lambda it: f" {unicodedata.name(it[0], '').lower()} ")
+    return list(map(name, texts)) if model == MINILM else texts
+
+
+def batches(tokenizer: Any, texts: list[str], window: int, tensors: str, size: int = 8) -> list[Any]:
+    """Sorted by length. Like connote, it reads the whole of a long text, a window at a time."""
+    texts = spelt(tokenizer.name_or_path, texts)
     found = tokenizer(texts, truncation=True, max_length=window, return_overflowing_tokens=True)
     windows = sorted(found.input_ids, key=len)
-    size = 32 if len(windows[len(windows) // 2]) < 16 else 8
+    size *= 2 if len(windows[len(windows) // 2]) < 16 else 1
     groups = (windows[first : first + size] for first in range(0, len(windows), size))
     return [tokenizer.pad({"input_ids": group}, return_tensors=tensors) for group in groups]
 
@@ -56,7 +61,11 @@ def encoders(name: str, window: int, suffix: str, sample: tuple[str, ...]) -> li
 
     def load(runtime: str, tokenizer: Any) -> Job:
         forward = runtimes.PEERS[runtime](model, onnx, 2)
-        return timed(lambda texts: list(map(forward, batches(tokenizer, [it + suffix for it in texts], window, "np"))))
+        # The best sizes of those from 4 to 128. CTranslate2 skips padding, and so gains from larger batches.
+        size = 32 if runtime == "ct2-int8" else 8
+        return timed(
+            lambda texts: list(map(forward, batches(tokenizer, [it + suffix for it in texts], window, "np", size)))
+        )
 
     peers = [loaded(runtime, name, functools.partial(load, runtime)) for runtime in runtimes.PEERS]
     seconds = [min(peer.job(list(sample)) for _ in range(2)) for peer in peers]
@@ -79,7 +88,8 @@ def training(name: str, case: train_speed.Case) -> Peer:
     """Its steps alone, in `f32`. It saves nothing."""
 
     def job(texts: list[str]) -> float:
-        return len(texts) / train_speed.pytorch_rate(case, list(zip(texts, labels_for(texts), strict=True)), "float32")
+        rows = list(zip(spelt(case.base, texts), labels_for(texts), strict=True))
+        return len(texts) / train_speed.pytorch_rate(case, rows, "float32")
 
     return loaded(name, case.base, lambda _: train_speed.pytorch_model(case, 2))._replace(job=job)
 
@@ -88,13 +98,20 @@ def round_trips(tokenizer: Any) -> Job:
     folder = runtimes.converted(TRANSLATOR, KEPT / TRANSLATOR)
     model = ctranslate2.Translator(folder, compute_type="int8", intra_threads=2)
 
+    def translate(batch: list[list[str]]) -> list[str]:
+        """As in connote, an answer is stopped at twice its prompt's length."""
+        found = model.translate_batch(
+            batch, beam_size=1, max_decoding_length=512, callback=lambda at: at.step + 1 >= 2 * len(batch[at.batch_id])
+        )
+        ids = [tokenizer.convert_tokens_to_ids(it.hypotheses[0]) for it in found]
+        return list(tokenizer.batch_decode(ids, skip_special_tokens=True))
+
     def there_and_back(texts: list[str]) -> None:
         for languages in ["English to German", "German to English"]:
-            ids = tokenizer([f"translate {languages}: {text}" for text in texts]).input_ids
+            ids = tokenizer([f"translate {languages}: {text}" for text in texts], truncation=True).input_ids
             prompts, texts = sorted(map(tokenizer.convert_ids_to_tokens, ids), key=len), []
-            for batch in (prompts[first : first + 32] for first in range(0, len(prompts), 32)):
-                found = model.translate_batch(batch, beam_size=1, max_decoding_length=2 * len(batch[len(batch) // 2]))
-                texts += [tokenizer.convert_tokens_to_string(it.hypotheses[0]) for it in found]
+            for first in range(0, len(prompts), 32):
+                texts += translate(prompts[first : first + 32])
 
     return timed(there_and_back)
 
