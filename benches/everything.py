@@ -42,7 +42,7 @@ def fitting(job: Job, texts: list[str], fewest: int, seconds: float) -> tuple[li
 def settled(job: Job, texts: list[str]) -> float:
     """The median of several runs, if one is too short to trust."""
     times = [job(texts)]
-    while sum(times) < 0.3 and len(times) < 50:
+    while sum(times) < 1 and len(times) < 50:
         times.append(job(texts))
     return statistics.median(times)
 

@@ -9,9 +9,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use connote::augment::BackTranslation;
 use connote::embed::{Corpus, Settings};
-use connote::lm::{self, Lexicon, Scorer};
+use connote::lm::{Lexicon, Scorer};
 use connote::train::{Dataset, Options, Recipe, train};
-use connote::{HeadKind, LabelledText, Model, ModelFiles, OwnLabels, Precision};
+use connote::{Device, HeadKind, LabelledText, Model, ModelFiles, OwnLabels, Precision};
 // For its allocator.
 use connote_cli as _;
 
@@ -46,8 +46,8 @@ fn feature(name: &str, recipe: Option<String>) -> Result<Feature> {
             corpus.embed(&Settings::default(), &|_| {}).map(drop)
         }),
         "lm score" => {
-            let files = lm::open("HuggingFaceTB/SmolLM2-135M", &Lexicon::default(), Precision::Int8)?;
-            let scorer = Scorer::new(&files, Lexicon::default(), Precision::Int8)?;
+            let scorer =
+                Scorer::open("HuggingFaceTB/SmolLM2-135M", Lexicon::default(), Precision::Int8, &Device::default())?;
             Box::new(move |texts| scorer.score(&texts).map(drop))
         }
         _ => bail!("there is no feature {name:?}"),

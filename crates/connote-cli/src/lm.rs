@@ -110,11 +110,7 @@ fn train(args: Train) -> Result<()> {
         });
         let pairs: Vec<(String, String)> = found.into_iter().filter_map(pair).collect();
         pairs.iter().try_for_each(|(_, label)| lexicon.label(label).map(drop))?;
-        let scorer = Scorer::new(
-            &lm::open(&recipe.base, &lexicon, Precision::Int8)?.on(&args.training.on.device),
-            lexicon.clone(),
-            Precision::Int8,
-        )?;
+        let scorer = Scorer::open(&recipe.base, lexicon.clone(), Precision::Int8, &args.training.on.device)?;
         let (cache, mut display) = (args.training.beside("fillings")?, Display::default());
         rows = scorer.fill(&pairs, Some(&cache), &mut |progress| display.show(progress))?;
         note!("{} of {given} rows have a label and a usable text, and are filled", rows.len());
@@ -136,7 +132,7 @@ fn score(args: Score) -> Result<()> {
     let mut output =
         Output::open(args.output.as_deref(), &[&input.inputs[..], args.texts.lexicon.as_slice()].concat())?;
     let precision = if args.f32 { Precision::F32 } else { Precision::Int8 };
-    let scorer = Scorer::new(&lm::open(&args.model, &lexicon, precision)?.on(&args.on.device), lexicon, precision)?;
+    let scorer = Scorer::open(&args.model, lexicon, precision, &args.on.device)?;
     let (bar, start, mut refused) = (progress_bar(None), std::time::Instant::now(), Refused::default());
     write_scores(&mut inputs, &scorer, args.whole, (output.writer(), format, options), |status| {
         refused.add(status);

@@ -56,10 +56,12 @@ impl Model {
         explain: bool,
         mut take: impl FnMut(&[&str], Vec<Prediction>) -> PyResult<()>,
     ) -> PyResult<()> {
-        let (py, mut kept) = (source.py(), Cache::default());
+        let (py, mut kept, mut done) = (source.py(), Cache::default(), None);
+        let mut hand_over =
+            |done: Option<(Chunk, _)>| done.map_or(Ok(()), |(chunk, found)| take(&chunk.texts(), found));
         for_each_chunk(source, |chunk: Chunk| {
             let (model, mut cache) = (self.model.clone(), std::mem::take(&mut kept));
-            let (chunk, predictions, cache) = pool::run(py, &*pool::shared(py, self.threads)?, move |stop| {
+            let work = move |stop: pool::Stop| {
                 let piece = |texts: &[&str]| match (stop.load(Ordering::Relaxed), explain) {
                     (true, _) => Err(Error::Stopped),
                     (_, true) => model.explain(texts),
@@ -70,10 +72,14 @@ impl Model {
                     Ok(pieces.into_iter().flatten().collect())
                 })?;
                 Ok((chunk, predictions, cache))
-            })?;
-            kept = cache;
-            take(&chunk.texts(), predictions)
-        })
+            };
+            // Making Python's objects takes one thread, so it is done while the others label the next chunk.
+            let (chunk, predictions, cache) =
+                pool::run_beside(py, &*pool::shared(py, self.threads)?, work, || hand_over(done.take()))?;
+            (kept, done) = (cache, Some((chunk, predictions)));
+            Ok(())
+        })?;
+        hand_over(done)
     }
 }
 

@@ -39,9 +39,20 @@ pub fn run<T: Send + 'static>(
     pool: &ThreadPool,
     work: impl FnOnce(Stop) -> connote::Result<T> + Send + 'static,
 ) -> PyResult<T> {
+    run_beside(py, pool, work, || Ok(()))
+}
+
+/// The same, and the caller does `meanwhile` before it waits.
+pub fn run_beside<T: Send + 'static>(
+    py: Python,
+    pool: &ThreadPool,
+    work: impl FnOnce(Stop) -> connote::Result<T> + Send + 'static,
+    meanwhile: impl FnOnce() -> PyResult<()>,
+) -> PyResult<T> {
     let (stop, (sender, receiver)) = (Stop::default(), mpsc::channel());
     let told = stop.clone();
     pool.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| work(told))))));
+    meanwhile().inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
     py.detach(move || {
         loop {
             if let Ok(result) = receiver.recv_timeout(SIGNALS_EVERY) {

@@ -103,6 +103,7 @@ fn rounded_weights_are_kept_and_never_change_an_answer() {
     for (command, kept) in [
         ("predict --scores -m test/bert", "test--bert/connote/classifier"),
         ("predict --scores -m test/masked-lm --labels won,cold", "test--masked-lm/connote/label"),
+        ("lm score -m test/llama", "test--llama/connote/decoder"),
         ("augment --via de --keep-all", "google--flan-t5-base/connote/translator"),
     ] {
         let (run, kept) = (

@@ -1,16 +1,17 @@
 //! Brings in a GPT-2 or Llama checkpoint, such as SmolLM2, under the encoder's names for its weights.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 
 use super::decoder::{DecoderConfig, FINAL_NORM};
+use super::text_decoder::for_scoring;
 use crate::encoder::{EncoderConfig, POSITIONS, WORDS, Weights, linear_names, norm_names};
 use crate::model::Manifest;
-use crate::pretrained::{Base, CONFIG, Checkpoint, Tensors, locate, sha256_of, weights_file};
+use crate::pretrained::{Base, CONFIG, Checkpoint, Tensors, locate, prepared, sha256_of, weights_file};
 use crate::text::Reading;
-use crate::{Error, ModelFiles, Result};
+use crate::{Error, ModelFiles, Precision, Result};
 
 /// The most tokens in a text that is scored. Each is computed once for every word of the lexicon.
 pub(super) const WINDOW: usize = 512;
@@ -52,9 +53,27 @@ fn config(folder: &Path, model: &str) -> Result<Option<Config>> {
     }
 }
 
-pub(super) fn import(name: &str) -> Result<Option<ModelFiles>> {
+fn find(name: &str) -> Result<Option<(Base, PathBuf, Config)>> {
     let (base, folder) = locate(name, None, |folder| config(folder, name).map(drop))?;
-    let Some(config) = config(&folder, name)? else { return Ok(None) };
+    Ok(config(&folder, name)?.map(|config| (base, folder, config)))
+}
+
+pub(super) fn import(name: &str) -> Result<Option<ModelFiles>> {
+    find(name)?.map(read).transpose()
+}
+
+/// The same, ready to score in int8. It is not a form in which a decoder is saved.
+pub(super) fn import_rounded(name: &str) -> Result<Option<ModelFiles>> {
+    let Some(found) = find(name)? else { return Ok(None) };
+    let ((manifest, tokenizer), weights) = prepared(&found.0.clone(), "decoder", &(), || {
+        let files = read(found)?;
+        let weights = for_scoring(&files, Precision::Int8)?;
+        Ok(((files.manifest, String::from_utf8(files.tokenizer.into()).map_err(Error::compute)?), weights))
+    })?;
+    Ok(Some(ModelFiles::new(manifest, weights, tokenizer.into_bytes())))
+}
+
+fn read((base, folder, config): (Base, PathBuf, Config)) -> Result<ModelFiles> {
     let path = weights_file(&folder)?;
     let (tensors, mut weights, is_llama) = (Tensors::open(&path)?, Weights::default(), config.model_type == "llama");
     let get = |name: &str| {
@@ -113,7 +132,7 @@ pub(super) fn import(name: &str) -> Result<Option<ModelFiles>> {
     let sizes = EncoderConfig { layers, attention_heads, norm_epsilon: config.rms_norm_eps, transform: None };
     let manifest = manifest(Base { sha256: Some(sha256_of(&path)?), ..base }, sizes, decoder, window);
     let tokenizer = std::fs::read(folder.join("tokenizer.json")).map_err(Error::in_file("tokenizer.json"))?;
-    Ok(Some(ModelFiles::new(manifest, weights, tokenizer)))
+    Ok(ModelFiles::new(manifest, weights, tokenizer))
 }
 
 pub(super) fn manifest(base: Base, sizes: EncoderConfig, decoder: DecoderConfig, window: usize) -> Manifest {

@@ -13,11 +13,10 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::cache::Cache;
-use crate::encoder::{OUTPUT, quantize, quantize_linear};
 use crate::model::MANIFEST;
 use crate::train::Progress;
-use crate::{Error, GAP, Head, HeadKind, Model, ModelFiles, Precision, Result, Status};
-use text_decoder::{TextDecoder, add_smoothing};
+use crate::{Device, Error, GAP, Head, HeadKind, Model, ModelFiles, Precision, Result, Status};
+use text_decoder::{TextDecoder, for_scoring};
 
 pub(crate) use decoder::DecoderConfig;
 pub use lexicon::{Lexicon, Scores};
@@ -44,10 +43,17 @@ type Asked<'a> = (&'a str, &'a [usize]);
 
 /// Opens a GPT-2 or Llama decoder, a masked language model, or a folder that [`train`] wrote.
 pub fn open(name: &str, lexicon: &Lexicon, precision: Precision) -> Result<ModelFiles> {
+    open_by(import::import, name, lexicon, precision)
+}
+
+/// Brings in a checkpoint if it is a decoder.
+type Import = fn(&str) -> Result<Option<ModelFiles>>;
+
+fn open_by(import: Import, name: &str, lexicon: &Lexicon, precision: Precision) -> Result<ModelFiles> {
     if ["fast", "best"].contains(&name) && !Path::new(name).exists() {
         return Err(Error::Unsupported { model: name.to_owned(), reason: "it is not a language model".into() });
     }
-    let files = || match decoder_files(name)? {
+    let files = || match decoder_files(name, import)? {
         Some(files) => Ok(files),
         None if Path::new(name).join(MANIFEST).exists() => ModelFiles::open(name, precision),
         None => ModelFiles::masked_lm(name, word_head(lexicon), lexicon.words(), precision),
@@ -55,12 +61,12 @@ pub fn open(name: &str, lexicon: &Lexicon, precision: Precision) -> Result<Model
     files().map_err(|error| error.in_model(name))
 }
 
-/// In `f32`, if `name` is a decoder.
-fn decoder_files(name: &str) -> Result<Option<ModelFiles>> {
+/// If `name` is a decoder.
+fn decoder_files(name: &str, import: Import) -> Result<Option<ModelFiles>> {
     if Path::new(name).join(MANIFEST).exists() {
         return Ok(Some(ModelFiles::read(name.as_ref())?).filter(|files| files.manifest.decoder.is_some()));
     }
-    import::import(name)
+    import(name)
 }
 
 /// A masked model's head has a label for each word.
@@ -77,16 +83,15 @@ pub(crate) fn filled(text: &str, word: &str) -> String {
 }
 
 impl Scorer {
+    /// As [`open`] and then [`new`](Self::new), but a hub decoder is rounded only on its first use.
+    pub fn open(name: &str, lexicon: Lexicon, precision: Precision, device: &Device) -> Result<Self> {
+        let import: Import = if precision == Precision::Int8 { import::import_rounded } else { import::import };
+        Self::new(&open_by(import, name, &lexicon, precision)?.on(device), lexicon, precision)
+    }
+
     pub fn new(files: &ModelFiles, lexicon: Lexicon, precision: Precision) -> Result<Self> {
         let kind = if files.manifest.decoder.is_some() {
-            let mut weights = files.weights.clone();
-            decoder::add_output(&mut weights)?;
-            if precision == Precision::Int8 {
-                add_smoothing(files, &mut weights)?;
-                quantize_linear(&mut weights, OUTPUT)?;
-                quantize(files.manifest.encoder, &mut weights)?;
-            }
-            Kind::Decoder(Box::new(TextDecoder::new(files, &weights, &files.device)?))
+            Kind::Decoder(Box::new(TextDecoder::new(files, &for_scoring(files, precision)?, &files.device)?))
         } else {
             let model = Model::new(files)?;
             let label = |word: &String| {

@@ -1,13 +1,13 @@
-//! A decoder with its tokenizer, and its smoothing for int8.
+//! A decoder with its tokenizer, and its rounding to int8.
 
 use tokenizers::Tokenizer;
 
-use super::decoder::Decoder;
+use super::decoder::{Decoder, add_output};
 use super::paths::Paths;
-use crate::encoder::{Weights, add_smoothing_by};
+use crate::encoder::{OUTPUT, Weights, add_smoothing_by, quantize, quantize_linear};
 use crate::model::SMOOTHING_SAMPLE;
 use crate::pretrained::plain_tokenizer;
-use crate::{Device, Error, GAP, ModelFiles, Result, Status};
+use crate::{Device, Error, GAP, ModelFiles, Precision, Result, Status};
 
 pub(super) struct TextDecoder {
     pub decoder: Decoder,
@@ -57,4 +57,19 @@ pub(super) fn add_smoothing(files: &ModelFiles, weights: &mut Weights) -> Result
     let ids = |text: &&str| Ok(reading.ids(text)?.into_iter().take(reading.window).collect::<Vec<_>>());
     let paths = Paths::new(&SMOOTHING_SAMPLE.iter().map(ids).collect::<Result<Vec<_>>>()?);
     add_smoothing_by(weights, |probe| reading.decoder.forward(&paths, probe).map(drop)).map(drop)
+}
+
+/// A decoder's weights with their output layer. Those that have one are ready already.
+pub(super) fn for_scoring(files: &ModelFiles, precision: Precision) -> Result<Weights> {
+    let mut weights = files.weights.clone();
+    if weights.get(&format!("{OUTPUT}.weight")).is_ok() {
+        return Ok(weights);
+    }
+    add_output(&mut weights)?;
+    if precision == Precision::Int8 {
+        add_smoothing(files, &mut weights)?;
+        quantize_linear(&mut weights, OUTPUT)?;
+        quantize(files.manifest.encoder, &mut weights)?;
+    }
+    Ok(weights)
 }

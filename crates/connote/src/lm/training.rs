@@ -12,7 +12,7 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Tokenizer};
 
 use super::decoder::{DecoderConfig, FINAL_NORM, add_output};
-use super::import::{WINDOW, manifest};
+use super::import::{WINDOW, import, manifest};
 use super::paths::Paths;
 use super::text_decoder::{TextDecoder, add_smoothing};
 use super::{Lexicon, decoder_files, filled, word_head};
@@ -76,7 +76,7 @@ pub fn train(
     let files = match (&*recipe.base, recipe.decoder) {
         ("", Some(sizes)) => Some(from_scratch(&texts, sizes, options.seed)?),
         ("", None) => return Err(Error::in_recipe("it has no base, and no [decoder] table. Pass a base with --base")),
-        (base, _) => decoder_files(base).map_err(|error| error.in_model(base))?,
+        (base, _) => decoder_files(base, import).map_err(|error| error.in_model(base))?,
     };
     if let Some(files) = files {
         return train_decoder(files, &texts, recipe, options, report);
