@@ -1,5 +1,6 @@
 """Texts per second of `connote predict` with a hub classifier, whole process, beside the fastest peer in the same run.
 
+    cargo build --release --bins --examples
     python benches/speed.py TWEETS.csv
 
 The file needs a `text` column with 5,000 distinct tweets. Short and long texts are cut and joined from them.
@@ -12,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from command import ROOT, connote, distinct_texts, write_lines
+from command import CONNOTE, connote, distinct_texts, write_lines
 from peers import encoders
 from transformers import AutoConfig, AutoTokenizer
 
@@ -36,8 +37,8 @@ def int8_operations(texts: list[str], tokenizer: Any) -> int:
 
 
 def kernel_rates(*instruction_set: str) -> dict[str, Any]:
-    command = ["cargo", "run", "--quiet", "--release", "--example", "int8_rate", "--", *instruction_set]
-    rates: dict[str, Any] = json.loads(subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout)
+    command = [str(CONNOTE.parent / "examples/int8_rate"), *instruction_set]
+    rates: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return rates
 
 
