@@ -8,6 +8,7 @@ A cell takes as many of its input's texts as fit in about that many seconds.
 
 import argparse
 import contextlib
+import functools
 import os
 import statistics
 import subprocess
@@ -51,16 +52,20 @@ def figure(rate: float) -> str:
     return f"{float(f'{rate:.3g}'):,g}"
 
 
+@functools.cache
+def starting() -> float:
+    """What a peer would pay to be a command, even with nothing to import."""
+    return settled(timed(lambda _: subprocess.run([sys.executable, "-c", ""], check=True)), [])
+
+
 def against(rivals: list[Peer], times: dict[str, float], texts: list[str], feature: str, seconds: float) -> list[str]:
     """The fastest peer, and connote's lead over the peers through its worst interface."""
-    # What a peer would pay to be a command, even with nothing to import.
-    starting = settled(timed(lambda _: subprocess.run([sys.executable, "-c", ""], check=True)), [])
     calls, commands = [], []
     for peer in rivals:
         some, taken = fitting(peer.job, texts, FEWEST.get(feature, 1), seconds)
         taken *= len(texts) / len(some)
         calls.append((taken + peer.loading * (feature in LOADING), peer.name))
-        commands.append(starting + peer.loading + taken)
+        commands.append(starting() + peer.loading + taken)
     theirs, name = min(calls)
     least = min((min(commands) if interface == "Command" else theirs) / ours for interface, ours in times.items())
     return [f"{figure(len(texts) / theirs)} ({name})", f"{least:.2f}"]

@@ -163,8 +163,9 @@ impl Queue {
             let (seconds, mut waiting) = (started.elapsed().as_secs_f64(), self.lock());
             (waiting.on_long_texts, waiting.on_batches) =
                 (waiting.on_long_texts - is_long, waiting.on_batches + is_long - 1);
-            // Weighted by time, so that a run of blank texts does not pass for a fast model.
+            // A batch that had every core says nothing of one worker's rate.
             if !is_alone {
+                // Weighted by time, so that a run of blank texts does not pass for a fast model.
                 waiting.rate += (tokens as f64 / seconds.max(1e-6) - waiting.rate) * seconds.min(1.0);
             }
         }

@@ -7,7 +7,7 @@ use connote::amobee::{Extractor, Source};
 use connote::embed::Corpus;
 use connote::lm::{self, Lexicon, Scorer};
 use connote::train::{Dataset, Options, Progress, Recipe, train};
-use connote::{ModelFiles, Precision};
+use connote::{Device, ModelFiles, Precision};
 use connote_tables::{ReadOptions, Table};
 
 use super::Plan;
@@ -117,7 +117,7 @@ impl Stages<'_> {
         self.results.stage(&("fillings", stage_name(base), tweets), |_| {
             let lexicon = Lexicon::default();
             let rows = Vec::from_iter(tweets.iter().map(|it| (it.text.clone(), lexicon.labels()[it.label].clone())));
-            let scorer = Scorer::new(&open(Source::Lm1, base)?, lexicon, Precision::Int8)?;
+            let scorer = Scorer::open(base, lexicon, Precision::Int8, &Device::default())?;
             Ok(scorer.fill(&rows, Some(&self.results.path("stages/fillings")?), &mut |_| {})?)
         })
     }
